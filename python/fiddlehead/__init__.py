@@ -1,0 +1,18 @@
+"""Learns an object from a few labelled images and finds it at any rotation, on a CPU."""
+
+from fiddlehead._core import __version__
+from fiddlehead.api import load, train
+from fiddlehead.datasets import Sample
+from fiddlehead.detections import Detections
+from fiddlehead.errors import FiddleheadError
+from fiddlehead.model import Model
+
+__all__ = [
+    "Detections",
+    "FiddleheadError",
+    "Model",
+    "Sample",
+    "__version__",
+    "load",
+    "train",
+]
