@@ -2,17 +2,19 @@
 
 from fiddlehead._core import __version__
 from fiddlehead.api import load, train
-from fiddlehead.datasets import Sample
+from fiddlehead.datasets import Dataset, Sample, load_dataset
 from fiddlehead.detections import Detections
 from fiddlehead.errors import FiddleheadError
 from fiddlehead.model import Model
 
 __all__ = [
+    "Dataset",
     "Detections",
     "FiddleheadError",
     "Model",
     "Sample",
     "__version__",
     "load",
+    "load_dataset",
     "train",
 ]
