@@ -5,15 +5,18 @@ from fiddlehead.api import load, train
 from fiddlehead.datasets import Dataset, Sample, load_dataset
 from fiddlehead.detections import Detections
 from fiddlehead.errors import FiddleheadError
+from fiddlehead.evaluation import Evaluation, evaluate
 from fiddlehead.model import Model
 
 __all__ = [
     "Dataset",
     "Detections",
+    "Evaluation",
     "FiddleheadError",
     "Model",
     "Sample",
     "__version__",
+    "evaluate",
     "load",
     "load_dataset",
     "train",

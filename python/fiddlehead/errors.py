@@ -18,4 +18,12 @@ class ModelError(FiddleheadError):
 
 
 class SettingError(FiddleheadError):
-    """A setting or an option is unknown, out of range, or contradicts another."""
+    """A setting or an option is unknown, out of range, or contradicts another. Each argument is one problem."""
+
+    def __str__(self) -> str:
+        heading = [f"{len(self.args)} problems:"] if len(self.args) > 1 else []
+        return "\n  ".join([*heading, *self.args])
+
+
+class MissingExtraError(FiddleheadError):
+    """A feature needs an optional library that is not installed."""

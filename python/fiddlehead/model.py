@@ -3,7 +3,7 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiddlehead import _core
-from fiddlehead.config import Settings
+from fiddlehead.config import Settings, refuse
 from fiddlehead.datasets import Sample
 from fiddlehead.detections import Detections
+from fiddlehead.errors import DatasetError
 from fiddlehead.files import write_atomically
 from fiddlehead.images import ImageSource, Pixels, read_image
 from fiddlehead.search import Search
@@ -57,6 +58,20 @@ class ClassInfo:
     """What training noticed, and the likely causes of poor held-out figures."""
 
 
+def checked_samples(data: Sequence[Sample]) -> Sequence[Sample]:
+    """Refuses anything but one sample or more."""
+    if isinstance(data, str | os.PathLike):
+        raise DatasetError(f"expected samples, not a path: pass load_dataset({os.fspath(data)!r})")
+    if not isinstance(data, Sequence):
+        data = list(data) if isinstance(data, Iterable) else [data]
+    for index, sample in enumerate(data):
+        if not isinstance(sample, Sample):
+            raise DatasetError(f"item {index} of the data is a {type(sample).__name__}, not a Sample")
+    if not data:
+        raise DatasetError("the dataset is empty: it has no images")
+    return data
+
+
 class Model(ABC, Generic[S]):
     """A trained detector. It never changes, so any number of threads may share it."""
 
@@ -94,8 +109,14 @@ class Model(ABC, Generic[S]):
     def find(self, pixels: Pixels, search: Search) -> Detections:
         """Everything that `search` asks for, best first."""
 
+    def search(self, **options: Any) -> Search:
+        """`detect`'s options, checked."""
+        search = Search.resolve(options)
+        refuse(search.unknown_classes(self.classes))
+        return search
+
     def detect(self, image: ImageSource, *, bgr: bool = False, **options: Any) -> Detections:
-        return self.find(read_image(image, bgr=bgr, white=self.white), Search(**options))
+        return self.find(read_image(image, bgr=bgr, white=self.white), self.search(**options))
 
     def to_bytes(self) -> bytes:
         header = {

@@ -1,0 +1,3 @@
+from fiddlehead.cli import main
+
+raise SystemExit(main())

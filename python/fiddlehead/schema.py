@@ -1,0 +1,118 @@
+"""Checks plain values, from keywords, TOML or a model's header, against type annotations."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cache
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", NoneType: "none"}
+
+
+class MismatchError(ValueError):
+    """A value is not of the annotated type."""
+
+
+@cache
+def annotations(record: type) -> dict[str, Any]:
+    """The type of each field of a dataclass."""
+    hints = get_type_hints(record)
+    return {field.name: hints[field.name] for field in fields(record)}
+
+
+def alternatives(annotation: Any) -> tuple[Any, ...]:
+    """The members of a union, or else the one type."""
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def is_mapping(annotation: Any) -> bool:
+    return get_origin(annotation) in (Mapping, dict)
+
+
+def is_sequence(annotation: Any) -> bool:
+    return get_origin(annotation) in (Sequence, list, tuple)
+
+
+def length(annotation: Any) -> int | None:
+    """How many items a tuple of fixed length has."""
+    members = get_args(annotation)
+    return len(members) if get_origin(annotation) is tuple and ... not in members else None
+
+
+def describe(annotation: Any) -> str:
+    """The type in words, to follow "must be"."""
+    members = get_args(annotation)
+    if len(options := alternatives(annotation)) > 1:
+        plain = describe_all(option for option in options if not is_mapping(option))
+        return plain + (", or one for each class" if any(map(is_mapping, options)) else "")
+    if get_origin(annotation) is Literal:
+        return " or ".join(map(repr, members))
+    if is_mapping(annotation):
+        return f"a table whose values are each {describe(members[1])}"
+    if is_sequence(annotation):
+        return f"a list of {length(annotation) or 'items'}, each {describe(members[0])}"
+    return NOUNS.get(annotation, "a table")
+
+
+def describe_all(options: Iterable[Any]) -> str:
+    return " or ".join(map(describe, options))
+
+
+def conform(value: Any, annotation: Any) -> Any:
+    """Returns `value` made of built-in types alone, with tuples for lists, or raises `MismatchError`."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if annotation is Any:
+        return value
+    if is_dataclass(annotation) and isinstance(annotation, type):
+        return _record(value, annotation)
+    for option in alternatives(annotation):
+        try:
+            return _conform_to_one(value, option)
+        except (MismatchError, OverflowError):
+            continue
+    raise MismatchError(f"must be {describe(annotation)}, not {value!r:.60}")
+
+
+def _conform_to_one(value: Any, annotation: Any) -> Any:
+    members = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        for choice in members:
+            if isinstance(value, bool) == isinstance(choice, bool) and value == choice:
+                return choice
+    elif is_mapping(annotation):
+        if isinstance(value, Mapping):
+            return {conform(key, members[0]): conform(item, members[1]) for key, item in value.items()}
+    elif is_sequence(annotation):
+        if isinstance(value, list | tuple | set | frozenset) and length(annotation) in (None, len(value)):
+            kinds = members if length(annotation) else members[:1] * len(value)
+            return tuple(map(conform, value, kinds))
+    elif is_dataclass(annotation):
+        return conform(value, annotation)
+    elif annotation in (int, float):
+        is_number = isinstance(value, Integral if annotation is int else Real) and not isinstance(value, bool)
+        if is_number and math.isfinite(value):
+            return annotation(value)
+    elif annotation is str and isinstance(value, os.PathLike):
+        return os.fspath(value)
+    elif isinstance(value, annotation):
+        return value
+    raise MismatchError
+
+
+def _record(value: Any, record: type) -> Any:
+    kinds = annotations(record)
+    if not isinstance(value, Mapping) or value.keys() != kinds.keys():
+        raise MismatchError(f"must be a table of {', '.join(kinds)}")
+    conformed = {}
+    for name, kind in kinds.items():
+        try:
+            conformed[name] = conform(value[name], kind)
+        except MismatchError as error:
+            raise MismatchError(f"has a field {name} that {error}") from None
+    return record(**conformed)
