@@ -6,7 +6,6 @@ Validation, the TOML file, the command line's flags and the reference page all c
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -58,7 +57,6 @@ def _numbers(value: Any) -> Iterator[float]:
         yield value
 
 
-@cache
 def declarations(options: type) -> dict[str, Declaration]:
     """The settings of an `Options` class, by name."""
     kinds = annotations(options)

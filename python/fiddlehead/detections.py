@@ -165,7 +165,7 @@ class Detections(Tabular):
 
     def _placed(self, offsets: Floats) -> Floats:
         turned = (offsets[..., 0] + 1j * offsets[..., 1]) * np.exp(1j * np.radians(self.boxes[:, 4:]))
-        return self.boxes[:, None, :2] + np.stack([turned.real, turned.imag], axis=-1)
+        return np.asarray(self.boxes[:, None, :2] + np.stack([turned.real, turned.imag], axis=-1))
 
     def blocks(self) -> list[str | Table]:
         rows = [

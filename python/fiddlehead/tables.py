@@ -54,7 +54,9 @@ class Table:
             return f"<tr>{''.join(cells)}</tr>"
 
         header, *rows = self._cells()
-        return f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', r) for r in rows)}</tbody></table>"
+        return (
+            f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', r) for r in rows)}</tbody></table>"
+        )
 
 
 class Tabular:

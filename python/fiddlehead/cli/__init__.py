@@ -11,8 +11,7 @@ from fiddlehead.cli.console import say
 from fiddlehead.errors import FiddleheadError
 
 # Each is the function of that name in the module of that name, imported only when it runs.
-COMMANDS: dict[str, str] = {
-}
+COMMANDS: dict[str, str] = {}
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141

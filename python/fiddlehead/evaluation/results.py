@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -182,7 +182,7 @@ def summarise(
     per_class = {name: pool.measure(name) for name in thresholds}
     areas = [figures.ap for figures in per_class.values() if figures.objects]
     return Evaluation(
-        **vars(pool.measure()) | {"ap": float(np.mean(areas)) if areas else math.nan},
+        **vars(replace(pool.measure(), ap=float(np.mean(areas)) if areas else math.nan)),
         eer_any_class=pool.measure(any_class=True).eer,
         per_class=per_class,
         thresholds=dict(thresholds),

@@ -71,7 +71,7 @@ def _watched(samples: Sequence[Sample], stage: str, on_progress: OnProgress | No
 def _checked_detections(given: object, count: int) -> list[Detections]:
     if isinstance(given, Detections):
         given = [given]
-    found = list(given) if isinstance(given, Iterable) else [given]
+    found: list[Any] = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(one, Detections) for one in found):
         raise FiddleheadError(f"evaluate takes a model, or one Detections for each sample, not {given!r:.60}")
     if len(found) != count:
