@@ -1,5 +1,8 @@
 """Learns an object from a few labelled images and finds it at any rotation, on a CPU."""
 
+from importlib import import_module
+from types import ModuleType
+
 from fiddlehead._core import __version__
 from fiddlehead.api import load, train
 from fiddlehead.datasets import Dataset, Sample, load_dataset
@@ -21,3 +24,10 @@ __all__ = [
     "load_dataset",
     "train",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports these subpackages on first use, which keeps `import fiddlehead` quick."""
+    if name in ("ferns", "words", "report", "scenes"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

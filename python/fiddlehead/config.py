@@ -147,6 +147,11 @@ class Settings(Options):
         """The defaults, overridden by the preset that `values` names, overridden by `values`."""
         return super().resolve({**cls.presets.get(str(values.get("preset")), {}), **values})
 
+    def changes(self) -> dict[str, Any]:
+        """The fewest values that `resolve` to these settings."""
+        usual = vars(self.resolve({"preset": self.preset})) | {"preset": None}
+        return {name: value for name, value in vars(self).items() if value != usual[name]}
+
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The settings in a TOML file, not yet checked."""

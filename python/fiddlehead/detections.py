@@ -12,12 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fiddlehead.errors import FiddleheadError
+from fiddlehead.extras import require
+from fiddlehead.images import ImageSource, Pixels, read_image
+from fiddlehead.patches import upright_patch
 from fiddlehead.tables import Table, Tabular
 
 Floats = NDArray[np.float64]
 
 FLAGS = ("mirrored", "truncated", "difficult")
 COLUMNS = ("boxes", "scores", "labels", *FLAGS)
+BOX_FIELDS = ("cx", "cy", "width", "height", "angle")
 UNIT_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 ROWS_SHOWN = 20
 
@@ -57,10 +61,10 @@ def _wrapped(degrees: Floats) -> Floats:
 
 
 def boxes_from_corners(corners: ArrayLike) -> Floats:
-    """The boxes of N×4×2 rectangles in either winding, whose top edge joins their first two corners."""
+    """The boxes of N×4×2 rectangles in either winding, each starting at the object's own top-left."""
     first, second, third, fourth = (_rows("corners", corners, 4, 2) @ np.array([1, 1j])).T
     across, down = (second - first + third - fourth) / 2, (fourth - first + third - second) / 2
-    across = np.where((across.conj() * down).imag < 0, -across, across)
+    across, down = np.where((across.conj() * down).imag < 0, [down, across], [across, down])
     # Each side votes for the angle by its length, so rounded corners barely turn a thin box.
     angle = np.angle(across * abs(across) - 1j * down * abs(down), deg=True)
     centre = (first + second + third + fourth) / 4
@@ -71,7 +75,7 @@ class Detections(Tabular):
     """Oriented boxes with their scores and class names. It indexes like numpy: `found[found.scores > 0.9]`.
 
     Give `boxes` (N×5) or `corners` (N×4×2). Every other column takes N values, or one for all. A model returns its
-    detections best first; the constructor keeps the order that it is given.
+    detections best first; the constructor keeps the order that it is given. `classes` is every name that could occur.
     """
 
     def __init__(
@@ -85,7 +89,9 @@ class Detections(Tabular):
         truncated: ArrayLike | None = None,
         difficult: ArrayLike | None = None,
         contours: Sequence[ArrayLike] | None = None,
+        classes: Sequence[str] | None = None,
     ) -> None:
+        self.classes = classes
         if boxes is None:
             boxes = () if corners is None else boxes_from_corners(corners)
         elif corners is not None:
@@ -115,11 +121,11 @@ class Detections(Tabular):
         if any(part.contours is not None for part in parts):
             contours = [outline for part in parts for outline in part.contours or part.corners]
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS}
-        return cls(**columns, contours=contours)
+        return cls(**columns, contours=contours, classes=parts[0].classes)
 
     def replace(self, **columns: Any) -> "Detections":
         """A copy with some columns replaced."""
-        return Detections(**{name: getattr(self, name) for name in (*COLUMNS, "contours")} | columns)
+        return Detections(**{name: getattr(self, name) for name in (*COLUMNS, "contours", "classes")} | columns)
 
     def best_first(self) -> "Detections":
         return self[np.argsort(-self.scores, kind="stable")]
@@ -130,7 +136,7 @@ class Detections(Tabular):
     def __getitem__(self, index: Any) -> "Detections":
         rows = np.atleast_1d(np.arange(len(self))[index])
         contours = None if self.contours is None else [self.contours[row] for row in rows]
-        return Detections(**{name: getattr(self, name)[rows] for name in COLUMNS}, contours=contours)
+        return self.replace(**{name: getattr(self, name)[rows] for name in COLUMNS}, contours=contours)
 
     def __iter__(self) -> Iterator["Detections"]:
         return (self[row] for row in range(len(self)))
@@ -167,6 +173,49 @@ class Detections(Tabular):
         turned = (offsets[..., 0] + 1j * offsets[..., 1]) * np.exp(1j * np.radians(self.boxes[:, 4:]))
         return np.asarray(self.boxes[:, None, :2] + np.stack([turned.real, turned.imag], axis=-1))
 
+    def crops(self, image: ImageSource, *, margin: float = 0.0, size: tuple[int, int] | None = None) -> list[Pixels]:
+        """Each object cut from `image` and turned upright, with `margin` pixels around its box.
+
+        A crop has its box's own size, or else `size` (width, height). Whatever lies outside the image is black, and a
+        mirrored object stays mirrored.
+        """
+        pixels = read_image(image)
+        padded = self.replace(boxes=self.boxes + np.array([0, 0, 2, 2, 0]) * margin)
+        return [upright_patch(pixels, corners, size) for corners in padded.corners]
+
+    def to_opencv(self) -> list[tuple[tuple[float, float], tuple[float, float], float]]:
+        """OpenCV's rotated rectangles, whose origin is the centre of the top-left pixel."""
+        return [((x - 0.5, y - 0.5), (width, height), angle) for x, y, width, height, angle in self.boxes.tolist()]
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` with one row for each detection."""
+        columns = {"label": self.labels, "score": self.scores, **dict(zip(BOX_FIELDS, self.boxes.T, strict=True))}
+        return require("pandas", "pandas").DataFrame(columns | {flag: getattr(self, flag) for flag in FLAGS})
+
+    def to_supervision(self) -> Any:
+        """A `supervision.Detections` with oriented boxes. Class ids count along `classes`, so they hold over frames."""
+        names = dict.fromkeys([*(self.classes or ()), *np.unique(self.labels).tolist()])
+        ids = {name: number for number, name in enumerate(names)}
+        corners = self.corners
+        return require("supervision", "supervision").Detections(
+            xyxy=np.hstack([corners.min(axis=1), corners.max(axis=1)]),
+            confidence=self.scores.copy(),
+            class_id=np.array([ids[name] for name in self.labels], int),
+            data={"xyxyxyxy": corners, "class_name": self.labels.copy()}
+            | {flag: getattr(self, flag).copy() for flag in FLAGS},
+        )
+
+    @classmethod
+    def from_supervision(cls, detections: Any) -> "Detections":
+        """From a `supervision.Detections`, in its order: its oriented boxes if it has them, or else upright ones."""
+        data = detections.data
+        return cls(
+            corners=data.get("xyxyxyxy", detections.xyxy[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]),
+            scores=detections.confidence,
+            labels=data.get("class_name", detections.class_id),
+            **{flag: data.get(flag) for flag in FLAGS},
+        )
+
     def blocks(self) -> list[str | Table]:
         rows = [
             [
@@ -178,5 +227,5 @@ class Detections(Tabular):
             for row in range(min(len(self), ROWS_SHOWN))
         ]
         title = f"Detections: {len(self)}" + (f", of which the first {len(rows)}" if len(rows) < len(self) else "")
-        header = ["label", "score", "cx", "cy", "width", "height", "angle", ""]
+        header = ["label", "score", *BOX_FIELDS, ""]
         return [title, Table(header, rows)] if rows else [title]

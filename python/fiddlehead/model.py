@@ -1,61 +1,27 @@
 """What every trained model is and does, whatever its method."""
 
-import json
+import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fiddlehead import _core
+from fiddlehead.classes import CLASS_COLUMNS, ClassInfo, HeldOut
 from fiddlehead.config import Settings, refuse
 from fiddlehead.datasets import Sample
 from fiddlehead.detections import Detections
 from fiddlehead.errors import DatasetError
 from fiddlehead.files import write_atomically
 from fiddlehead.images import ImageSource, Pixels, read_image
+from fiddlehead.model_file import Arrays, Header, pack
 from fiddlehead.search import Search
+from fiddlehead.tables import Table, Tabular
 
-Arrays = dict[str, NDArray[Any]]
+__all__ = ["Arrays", "ClassInfo", "HeldOut", "Model", "OnProgress", "checked_samples"]
+
 OnProgress = Callable[[str, float], None]
 S = TypeVar("S", bound=Settings)
-
-DTYPES = {"U8": "u1", "I8": "i1", "I16": "<i2", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class HeldOut:
-    """How a class fared at the default threshold on images that were kept out of training."""
-
-    objects: int
-    precision: float
-    recall: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassInfo:
-    """What a model knows of one class."""
-
-    name: str
-    examples: int
-    sizes: tuple[float, float]
-    """The 2nd and 98th percentiles of the training sizes."""
-    min_size: float
-    """The smallest size searched by default."""
-    min_score: float
-    """The default threshold."""
-    symmetry: int = 360
-    """The smallest turn in degrees that leaves the object alike: 360, 180, 90, 60, or 0 for a round one."""
-    oriented: bool = True
-    """False where the labels gave no angles to learn from, so that detected angles mean nothing."""
-    mirror: bool = False
-    """Whether mirror images are found and reported."""
-    held_out: HeldOut | None = None
-    advice: tuple[str, ...] = ()
-    """What training noticed, and the likely causes of poor held-out figures."""
 
 
 def checked_samples(data: Sequence[Sample]) -> Sequence[Sample]:
@@ -72,7 +38,7 @@ def checked_samples(data: Sequence[Sample]) -> Sequence[Sample]:
     return data
 
 
-class Model(ABC, Generic[S]):
+class Model(Tabular, ABC, Generic[S]):
     """A trained detector. It never changes, so any number of threads may share it."""
 
     method: ClassVar[str]
@@ -109,26 +75,84 @@ class Model(ABC, Generic[S]):
     def find(self, pixels: Pixels, search: Search) -> Detections:
         """Everything that `search` asks for, best first."""
 
+    def reach(self, search: Search) -> int:
+        """The margin, in pixels, that a tile needs around its core to find objects up to `search.max_size`."""
+        return math.ceil(2 * (search.max_size or 0))
+
+    def alignment(self, search: Search) -> int:
+        """A tile that starts at a multiple of this many pixels gives the same detections as the whole image."""
+        return 1
+
     def search(self, **options: Any) -> Search:
         """`detect`'s options, checked."""
         search = Search.resolve(options)
         refuse(search.unknown_classes(self.classes))
         return search
 
-    def detect(self, image: ImageSource, *, bgr: bool = False, **options: Any) -> Detections:
-        return self.find(read_image(image, bgr=bgr, white=self.white), self.search(**options))
+    def detect(
+        self,
+        image: ImageSource,
+        *,
+        min_score: float | Mapping[str, float] | None = None,
+        min_size: float | None = None,
+        max_size: float | None = None,
+        angles: tuple[float, float] | None = None,
+        region: tuple[float, float, float, float] | None = None,
+        classes: Sequence[str] | None = None,
+        max_count: int | None = None,
+        bgr: bool = False,
+    ) -> Detections:
+        """Finds objects in a path, a PIL image, or an H×W or H×W×3 array, and returns them best first.
+
+        Args:
+            min_score: One threshold, or one for each class. The default is calibrated; 0 gives every candidate.
+            min_size: The smallest √(width·height) to search. The default is just below the training sizes.
+            max_size: The largest. The default is the image's.
+            angles: Search the headings from the first clockwise to the second, such as `(-20, 20)`.
+            region: Search for centres within `(left, top, right, bottom)`. Results keep the image's coordinates.
+            classes: Search for these classes only.
+            max_count: Report at most this many.
+            bgr: The array is in OpenCV's channel order.
+        """
+        search = self.search(
+            min_score=min_score,
+            min_size=min_size,
+            max_size=max_size,
+            angles=angles,
+            region=region,
+            classes=classes,
+            max_count=max_count,
+        )
+        found = self.find(read_image(image, bgr=bgr, white=self.white), search)
+        found.classes = self.classes
+        return found
+
+    def blocks(self) -> list[str | Table]:
+        infos = self.class_info.values()
+        changes = ", ".join(f"{name}={value!r}" for name, value in self.settings.changes().items())
+        depth = "" if self.white is None else f", white at {self.white:g}"
+        return [
+            f"Model: {self.method}, {changes or 'default settings'}{depth}",
+            Table(["class", *CLASS_COLUMNS], [[info.name, *info.cells()] for info in infos]),
+            *(f"{info.name}: {advice}" for info in infos for advice in info.advice),
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A subclass holds objects of the extension's, which its constructor builds again from these.
+        parts = {name: getattr(self, name) for name in ("settings", "white", "parameters", "arrays", "threads")}
+        return partial(type(self), classes=list(self.class_info.values()), **parts), ()
 
     def to_bytes(self) -> bytes:
-        header = {
-            "method": self.method,
-            "classes": [asdict(info) for info in self.class_info.values()],
-            "settings": asdict(self.settings),
-            "white": self.white,
-            "parameters": self.parameters,
-        }
-        names = {np.dtype(code): name for name, code in DTYPES.items()}
-        raw = {name: (names[a.dtype], list(a.shape), a.tobytes()) for name, a in self.arrays.items()}
-        return _core.pack(json.dumps(header), raw)
+        """The contents of the model's file."""
+        header = Header(
+            method=self.method,
+            classes=list(self.class_info.values()),
+            settings=vars(self.settings),
+            white=self.white,
+            parameters=self.parameters,
+        )
+        return pack(header, self.arrays)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model in one step, so that an interruption leaves any earlier file whole."""
         write_atomically(path, self.to_bytes())

@@ -18,6 +18,10 @@ class MismatchError(ValueError):
     """A value is not of the annotated type."""
 
 
+class FieldError(MismatchError):
+    """A table is in the right place, but one of its fields is wrong. The message names it."""
+
+
 @cache
 def annotations(record: type) -> dict[str, Any]:
     """The type of each field of a dataclass."""
@@ -69,11 +73,11 @@ def conform(value: Any, annotation: Any) -> Any:
         value = value.tolist()
     if annotation is Any:
         return value
-    if is_dataclass(annotation) and isinstance(annotation, type):
-        return _record(value, annotation)
     for option in alternatives(annotation):
         try:
             return _conform_to_one(value, option)
+        except FieldError:
+            raise
         except (MismatchError, OverflowError):
             continue
     raise MismatchError(f"must be {describe(annotation)}, not {value!r:.60}")
@@ -93,7 +97,8 @@ def _conform_to_one(value: Any, annotation: Any) -> Any:
             kinds = members if length(annotation) else members[:1] * len(value)
             return tuple(map(conform, value, kinds))
     elif is_dataclass(annotation):
-        return conform(value, annotation)
+        if isinstance(value, Mapping):
+            return _record(value, annotation)
     elif annotation in (int, float):
         is_number = isinstance(value, Integral if annotation is int else Real) and not isinstance(value, bool)
         if is_number and math.isfinite(value):
@@ -105,14 +110,14 @@ def _conform_to_one(value: Any, annotation: Any) -> Any:
     raise MismatchError
 
 
-def _record(value: Any, record: type) -> Any:
+def _record(value: Mapping[str, Any], record: Any) -> Any:
     kinds = annotations(record)
-    if not isinstance(value, Mapping) or value.keys() != kinds.keys():
-        raise MismatchError(f"must be a table of {', '.join(kinds)}")
+    if odd := sorted(value.keys() ^ kinds.keys()):
+        raise FieldError(f"{'has an unknown' if odd[0] in value else 'lacks the'} field {odd[0]!r:.60}")
     conformed = {}
     for name, kind in kinds.items():
         try:
             conformed[name] = conform(value[name], kind)
         except MismatchError as error:
-            raise MismatchError(f"has a field {name} that {error}") from None
+            raise FieldError(f"has a field {name} that {error}") from None
     return record(**conformed)

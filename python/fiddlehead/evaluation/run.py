@@ -23,6 +23,9 @@ from fiddlehead.search import Search
 class Segmenter(Protocol):
     """A model that gives masks."""
 
+    @property
+    def mask_threshold(self) -> float: ...
+
     def segment(self, image: ImageSource) -> NDArray[Any]: ...
 
 
@@ -138,7 +141,7 @@ def evaluate(
         found = [source.find(one.read(source.white), search) for one in _watched(samples, "detecting", on_progress)]
         if isinstance(source, Segmenter):
             maps = ((source.segment(one.read(source.white)), one) for one in _watched(samples, "masks", on_progress))
-            pixels = score_pixels(maps, getattr(source, "pixel_threshold", 0.5))
+            pixels = score_pixels(maps, source.mask_threshold)
     else:
         found = _checked_detections(source, len(samples))
         answered = {name for one in found for name in one.labels.tolist()}
