@@ -38,3 +38,18 @@ pub fn level() -> Level {
 pub fn name() -> &'static str {
     CHOSEN.0
 }
+
+/// Compiles plain loops once per instruction set, and runs those of `level`.
+///
+/// `work`, and what it calls, must be `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<T>(level: Level, work: impl FnOnce() -> T) -> T {
+    fearless_simd::dispatch!(level, _simd => work())
+}
+
+/// The nearest integer to a value within ±2²². Unlike `as`, which saturates, this vectorises everywhere.
+#[inline(always)]
+pub fn nearest(value: f32) -> i32 {
+    const SHIFT: f32 = 12_582_912.0;
+    ((value + SHIFT).to_bits() as i32).wrapping_sub(SHIFT.to_bits() as i32)
+}

@@ -2,6 +2,67 @@
 
 use crate::{Error, Result};
 
+/// Whole pixels or cells, from `left` and `top` up to but not including `right` and `bottom`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rect {
+    pub left: isize,
+    pub top: isize,
+    pub right: isize,
+    pub bottom: isize,
+}
+
+impl Rect {
+    pub fn of_size(width: usize, height: usize) -> Self {
+        Self { left: 0, top: 0, right: width as isize, bottom: height as isize }
+    }
+
+    /// The smallest one that covers `[left, top, right, bottom]`.
+    pub fn covering(bounds: [f32; 4]) -> Self {
+        let [left, top, right, bottom] = bounds.map(|value| value.clamp(-1e9, 1e9));
+        Self {
+            left: left.floor() as isize,
+            top: top.floor() as isize,
+            right: right.ceil() as isize,
+            bottom: bottom.ceil() as isize,
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        (self.right - self.left).max(0) as usize
+    }
+
+    pub fn height(&self) -> usize {
+        (self.bottom - self.top).max(0) as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.width() == 0 || self.height() == 0
+    }
+
+    pub fn grown(self, by: usize) -> Self {
+        let by = by as isize;
+        Self { left: self.left - by, top: self.top - by, right: self.right + by, bottom: self.bottom + by }
+    }
+
+    pub fn within(self, other: Self) -> Self {
+        Self {
+            left: self.left.max(other.left),
+            top: self.top.max(other.top),
+            right: self.right.min(other.right),
+            bottom: self.bottom.min(other.bottom),
+        }
+    }
+
+    /// Pieces of at most `width`×`height`, row by row.
+    pub fn tiles(self, width: usize, height: usize) -> impl Iterator<Item = Self> {
+        (self.top..self.bottom).step_by(height).flat_map(move |top| {
+            (self.left..self.right).step_by(width).map(move |left| {
+                Self { left, top, right: left + width as isize, bottom: top + height as isize }.within(self)
+            })
+        })
+    }
+}
+
 /// Borrowed rows of interleaved 8-bit pixels. Its size always fits its data.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -39,6 +100,27 @@ impl<'a> View<'a> {
 
     pub fn row(&self, y: usize) -> &'a [u8] {
         &self.data[y * self.stride..][..self.width * self.channels]
+    }
+
+    pub fn bounds(&self) -> Rect {
+        Rect::of_size(self.width, self.height)
+    }
+
+    /// All rows, and the number of bytes from one to the next.
+    pub(super) fn raw(&self) -> (&'a [u8], usize) {
+        (self.data, self.stride)
+    }
+
+    /// Requires a rectangle inside the image.
+    pub fn crop(&self, rect: Rect) -> Self {
+        assert!(rect.within(self.bounds()) == rect && !rect.is_empty());
+        let start = rect.top as usize * self.stride + rect.left as usize * self.channels;
+        Self { data: &self.data[start..], width: rect.width(), height: rect.height(), ..*self }
+    }
+
+    pub fn to_image(&self) -> Image {
+        let data = (0..self.height).map(|y| self.row(y)).collect::<Vec<_>>().concat();
+        Image { data, width: self.width, height: self.height, channels: self.channels }
     }
 }
 

@@ -1,0 +1,96 @@
+//! The levels of the pyramid, resampled from the octaves piece by piece.
+//!
+//! Pixel i of a level is centred at (i + ½)·step in the image. Steps are small fractions and the arithmetic is in
+//! integers, so a pixel has the same value whichever piece it is computed in.
+
+use fearless_simd::{Level, dispatch, prelude::*, u8x16, u16x8};
+
+use super::resize::grey_row;
+use super::{Octaves, Rect, View};
+
+/// How many of the image's pixels one pixel of a level spans: `eighths`/8 · 2^`octave`, with `eighths` in 8..16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Step {
+    octave: i32,
+    eighths: u32,
+}
+
+/// Fractions of a source pixel are counted in this many parts.
+const PARTS: isize = 256;
+/// A step under 2 keeps the sources of this many pixels within one 16-byte shuffle.
+const RUN: usize = 8;
+
+impl Step {
+    /// Beyond this, enlarging shows nothing new.
+    pub const FINEST: f32 = 0.25;
+
+    pub fn nearest(step: f32) -> Self {
+        let step = step.clamp(Self::FINEST, 1e6);
+        let octave = (step * 16.0 / 15.5).log2().floor() as i32;
+        Self { octave, eighths: ((step * 2f32.powi(3 - octave)).round() as u32).clamp(8, 15) }
+    }
+
+    pub fn value(self) -> f32 {
+        self.eighths as f32 * 2f32.powi(self.octave - 3)
+    }
+
+    /// A whole number of image pixels after which both the level's `pixels`-wide blocks and its octave repeat.
+    pub fn period(self, pixels: usize) -> usize {
+        let eighths = self.eighths as usize * pixels;
+        (eighths >> eighths.trailing_zeros().min(3)) << self.octave.max(0) << (-self.octave).max(0)
+    }
+
+    /// Writes the grey pixels of `rect` to rows that are `stride` apart, repeating the image's border.
+    ///
+    /// Requires `stride` to be at least the width rounded up to a multiple of 8.
+    pub fn resample(self, level: Level, octaves: &Octaves, rect: Rect, rows: &mut [u8], stride: usize) {
+        let (view, span) = octaves.get(self.octave.max(0) as usize);
+        // Only an image of a few pixels lacks the octave, and then any pixels will do.
+        let step = ((self.value() / span).min(15.0 / 8.0) * PARTS as f32) as isize;
+        dispatch!(level, simd => resample(simd, view, step, rect, rows, stride));
+    }
+}
+
+#[inline(always)]
+fn resample<S: Simd>(simd: S, view: View, step: isize, rect: Rect, rows: &mut [u8], stride: usize) {
+    let locate = |index: isize, length: usize| {
+        let position = (index * step + (step - PARTS) / 2).clamp(0, (length as isize - 1) * PARTS);
+        ((position / PARTS) as usize, (position % PARTS) as u16)
+    };
+    let first = locate(rect.left, view.width()).0;
+    let length = (locate(rect.right, view.width()).0 + 2).min(view.width()) - first;
+    let runs: Vec<(usize, [u8; 16], [u16; RUN])> = (rect.left..rect.right)
+        .step_by(RUN)
+        .map(|left| {
+            let taps: [_; RUN] = std::array::from_fn(|i| locate(left + i as isize, view.width()));
+            let shuffle = std::array::from_fn(|i| (taps[i / 2].0 - taps[0].0 + i % 2) as u8);
+            (taps[0].0 - first, shuffle, taps.map(|tap| tap.1))
+        })
+        .collect();
+
+    // Whole vectors are blended, so short rows have no scalar remainder.
+    let padded = length.next_multiple_of(64);
+    let mut blended = vec![0u8; padded + 16];
+    let mut loaded = [(usize::MAX, vec![0u8; padded]), (usize::MAX, vec![0u8; padded])];
+    for (y, row) in (rect.top..rect.bottom).zip(rows.chunks_mut(stride)) {
+        let (above, weight) = locate(y, view.height());
+        for source in [above, (above + 1).min(view.height() - 1)] {
+            let (number, pixels) = &mut loaded[source % 2];
+            if std::mem::replace(number, source) != source {
+                let bytes = &view.row(source)[first * view.channels()..][..length * view.channels()];
+                if view.channels() == 3 { grey_row(bytes, pixels) } else { pixels[..length].copy_from_slice(bytes) }
+            }
+        }
+        for ((mixed, &a), &b) in blended.iter_mut().zip(&loaded[above % 2].1).zip(&loaded[1 - above % 2].1) {
+            *mixed = ((u16::from(a) * (256 - weight) + u16::from(b) * weight + 128) >> 8) as u8;
+        }
+        for (out, (start, shuffle, weights)) in row.as_chunks_mut::<RUN>().0.iter_mut().zip(&runs) {
+            let source = u8x16::from_slice(simd, &blended[*start..][..16]);
+            let pairs: u16x8<S> = source.swizzle_dyn(u8x16::from_slice(simd, shuffle)).bitcast();
+            let weights = u16x8::from_slice(simd, weights);
+            let mixed = (pairs & 255) * (u16x8::splat(simd, 256) - weights) + (pairs >> 8) * weights + 128;
+            let high_bytes = u8x16::from_slice(simd, &[1, 3, 5, 7, 9, 11, 13, 15, 0, 0, 0, 0, 0, 0, 0, 0]);
+            out.copy_from_slice(&mixed.bitcast::<u8x16<S>>().swizzle_dyn(high_bytes).as_slice()[..RUN]);
+        }
+    }
+}
