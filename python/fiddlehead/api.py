@@ -9,7 +9,7 @@ from typing import Any, Literal
 from fiddlehead import model_file
 from fiddlehead.config import Options, Settings, declarations, read_config, refuse, setting, unknown
 from fiddlehead.datasets import Sample
-from fiddlehead.errors import DatasetError, FiddleheadError, ModelError, SettingError
+from fiddlehead.errors import DatasetError, FiddleheadError, SettingError
 from fiddlehead.model import Model, OnProgress, checked_samples
 
 METHODS = {"ferns": "FernModel", "words": "WordsModel"}
@@ -37,8 +37,8 @@ def _values_of(config: Config | None) -> Mapping[str, Any]:
     if isinstance(config, str | os.PathLike):
         return read_config(config)
     if isinstance(config, Settings):
-        owners = {"method": name for name in METHODS if type(config) is model_type(name).settings_type}
-        return owners | config.changes()
+        method = next((name for name in METHODS if type(config) is model_type(name).settings_type), "ferns")
+        return {"method": method, **config.changes()}
     if config is None or isinstance(config, Mapping):
         return config or {}
     raise SettingError(f"config is a TOML file, a dictionary or a model's settings, not {config!r:.60}")

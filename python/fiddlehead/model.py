@@ -1,6 +1,5 @@
 """What every trained model is and does, whatever its method."""
 
-import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -74,14 +73,6 @@ class Model(Tabular, ABC, Generic[S]):
     @abstractmethod
     def find(self, pixels: Pixels, search: Search) -> Detections:
         """Everything that `search` asks for, best first."""
-
-    def reach(self, search: Search) -> int:
-        """The margin, in pixels, that a tile needs around its core to find objects up to `search.max_size`."""
-        return math.ceil(2 * (search.max_size or 0))
-
-    def alignment(self, search: Search) -> int:
-        """A tile that starts at a multiple of this many pixels gives the same detections as the whole image."""
-        return 1
 
     def search(self, **options: Any) -> Search:
         """`detect`'s options, checked."""

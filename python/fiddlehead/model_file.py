@@ -34,7 +34,7 @@ class Header:
 
 
 def damaged(cause: object) -> ModelError:
-    return ModelError(f"the model is damaged: {cause}")
+    return ModelError(f"not a fiddlehead model, or a damaged one: {cause}")
 
 
 def pack(header: Header, arrays: Arrays) -> bytes:
@@ -81,7 +81,7 @@ def read(path: str | os.PathLike[str]) -> bytes:
             if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
                 raise ModelError(f"it is larger than the limit for a model, {MAX_MODEL_BYTES} bytes")
             if not starts_like_a_model(file.peek()):
-                raise ModelError("it is not a fiddlehead model, or its start is damaged")
+                raise damaged("it does not start like one")
             return file.read()
     except OSError as error:
         raise ModelError(f"cannot be read: {error.strerror}") from error

@@ -81,7 +81,8 @@ def _scatter(
     random: np.random.Generator, size: tuple[int, int], count: int, sizes: tuple[float, float], parts: Sequence[str]
 ) -> Detections:
     """Up to `count` poses, whole within the image and clear of each other."""
-    boxes, labels = [], []
+    boxes: list[list[float]] = []
+    labels = []
     circles = np.empty((0, 3))
     for _ in range(count * PLACING_ATTEMPTS):
         if len(boxes) == count:

@@ -1,14 +1,21 @@
 """Draws detections on an image: the box or contour, an arrow through the top edge, the class and the score."""
 
+import io
+import os
 from functools import cache
+from pathlib import Path
 from zlib import crc32
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from fiddlehead.detections import Detections, Floats
+from fiddlehead.errors import FiddleheadError
+from fiddlehead.files import write_atomically
 from fiddlehead.images import ImageSource, read_image
+from fiddlehead.tables import printable
 
+PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 PALETTE = (
     *("#00e5ff", "#ffd600", "#ff4fd8", "#76ff03", "#ff9100", "#8c9eff", "#1de9b6", "#ff6e6e"),
     *("#eeff41", "#d28bff", "#40b4ff", "#ffb8a0", "#b9f6ca"),
@@ -61,9 +68,26 @@ def draw_detections(
         arrow = _arrow(one, width) if oriented and not one.contours else []
         _stroke(pen, [np.concatenate([outline, outline[:2]]), *arrow], ink, width)
         if captions:
-            text = f"{name[:40]} {one.scores[0]:.2f}" + (" mirrored" if one.mirrored[0] else "")
+            text = f"{printable(name[:40])} {one.scores[0]:.2f}" + (" mirrored" if one.mirrored[0] else "")
             _, _, right, bottom = pen.textbbox((0, 0), text, letters)
             x = max(0, min(one.boxes[0, 0] - right / 2, picture.width - right))
             y = max(0, min(outline[:, 1].max() + 2 * width, picture.height - bottom))
             pen.text((x, y), text, ink, letters, stroke_width=max(1, width // 2), stroke_fill="black")
     return picture
+
+
+def picture_format(path: str | os.PathLike[str]) -> str:
+    """The name of the image format that the path's suffix asks for."""
+    if (name := PICTURE_FORMATS.get(Path(path).suffix.lower())) is None:
+        raise FiddleheadError(f"{path}: a picture's name must end in {', '.join(PICTURE_FORMATS)}")
+    return name
+
+
+def encoded(picture: Image.Image, format: str) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, format, quality=88)
+    return buffer.getvalue()
+
+
+def save_picture(picture: Image.Image, path: str | os.PathLike[str]) -> None:
+    write_atomically(path, encoded(picture, picture_format(path)))
