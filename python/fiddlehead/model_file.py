@@ -69,9 +69,18 @@ def unpack(content: bytes) -> tuple[Header, Arrays]:
     return header, {name: np.frombuffer(data, DTYPES[kind]).reshape(shape) for name, (kind, shape, data) in raw.items()}
 
 
-def starts_like_a_model(start: bytes) -> bool:
+def _starts_like_a_model(start: bytes) -> bool:
     """Safetensors opens with the header's length, in 8 bytes of which the last 4 are zero, then the header's brace."""
     return start[4:9] == b"\0\0\0\0{"
+
+
+def is_meant(path: Path) -> bool:
+    """Whether `path` is a model, or is named like one, as opposed to labels."""
+    try:
+        with path.open("rb") as file:
+            return path.suffix == ".model" or _starts_like_a_model(file.peek())
+    except OSError:
+        return path.suffix == ".model"
 
 
 def read(path: str | os.PathLike[str]) -> bytes:
@@ -80,7 +89,7 @@ def read(path: str | os.PathLike[str]) -> bytes:
         with Path(path).open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
                 raise ModelError(f"it is larger than the limit for a model, {MAX_MODEL_BYTES} bytes")
-            if not starts_like_a_model(file.peek()):
+            if not _starts_like_a_model(file.peek()):
                 raise damaged("it does not start like one")
             return file.read()
     except OSError as error:

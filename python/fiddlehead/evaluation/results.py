@@ -14,7 +14,7 @@ from fiddlehead.detections import Detections, Floats
 from fiddlehead.evaluation.curves import Curves
 from fiddlehead.evaluation.matching import IGNORED, Criterion, Indices
 from fiddlehead.evaluation.pixels import PixelFigures
-from fiddlehead.tables import Table, Tabular, figure
+from fiddlehead.tables import Table, Tabular, counted, figure
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -93,7 +93,10 @@ class Evaluation(Figures):
 
     def blocks(self) -> list[str | Table]:
         rule = "rotated IoU ≥ 0.5" if self.criterion == "iou" else "the UIUC criterion"
-        blocks: list[str | Table] = [f"Evaluation on {len(self.images)} images, matched by {rule}", self.table()]
+        blocks: list[str | Table] = [
+            f"Evaluation on {counted(len(self.images), 'image')}, matched by {rule}",
+            self.table(),
+        ]
         if len(self.per_class) > 1:
             blocks.append(f"EER ignoring the class: {figure(self.eer_any_class)}")
         if self.pixels:
