@@ -1,24 +1,95 @@
-"""Writes a file whole or not at all."""
+"""Lists the files in a folder, and writes a file whole or not at all."""
 
 import os
-import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from fiddlehead.errors import FiddleheadError
 
+# What desktops, archivers and network drives leave behind. Names that start with a dot are skipped too.
+_LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "@eadir"}
 
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    """Replaces `path` in one step, so that a killed process leaves the earlier file whole."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+
+def list_files(folder: str | os.PathLike[str], *, skip_locked: bool = False) -> list[str]:
+    """Every ordinary file under `folder`, sorted. Links are followed, except back into a folder that holds them."""
+    files = []
+    pending: list[tuple[str, tuple[tuple[int, int], ...]]] = [(os.fspath(folder), ())]
+    while pending:
+        current, ancestors = pending.pop()
+        try:
+            status = Path(current).stat()
+            if (identity := (status.st_dev, status.st_ino)) in ancestors:
+                continue
+            with os.scandir(current) as entries:
+                for entry in entries:
+                    if entry.name[0] == "." or entry.name.lower() in _LITTER:
+                        continue
+                    if entry.is_file():
+                        files.append(entry.path)
+                    elif entry.is_dir():
+                        pending.append((entry.path, (*ancestors, identity)))
+        except OSError as error:
+            if not skip_locked:
+                raise FiddleheadError(f"{current}: cannot be listed: {error.strerror}") from error
+    return sorted(files)
+
+
+@contextmanager
+def writing_to(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turns the system's refusal to write into an error that names `path`."""
     try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise FiddleheadError(f"{path}: cannot be written: {error.strerror}") from error
+
+
+def _draft_of(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+    """The file that `path` stands for, and an unused name beside it."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise FiddleheadError(f"{path}: cannot be written: it is a folder")
+    if target.exists() and not target.is_file():
+        raise FiddleheadError(f"{path}: cannot be written: it is a device or a pipe, not a file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise FiddleheadError(f"{path}: cannot be written: it is read-only")
+    if not target.parent.is_dir():
+        raise FiddleheadError(f"{path}: cannot be written: there is no folder {target.parent}")
+    return target, target.with_name(f".{os.urandom(8).hex()}.tmp")
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raises now what writing the file `path` would raise later. It changes nothing."""
+    with writing_to(path):
+        _, draft = _draft_of(path)
+        draft.touch()
+        draft.unlink()
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` in one step, once the block ends well.
+
+    A killed process leaves the earlier file whole. With `durable`, so does a power cut, at the cost of a wait.
+    """
+    with writing_to(path):
+        target, draft = _draft_of(path)
         try:
             with draft.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+                if target.exists():
+                    draft.chmod(target.stat().st_mode & 0o777)
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FiddleheadError(f"{path}: cannot be written: {error.strerror}") from error
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as file:
+        file.write(content)

@@ -1,74 +1,267 @@
-"""`load_dataset`, which recognises the format from the files."""
+"""`load_dataset`: finds the label files, recognises their format, picks the split and reads it."""
 
 import os
-import re
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
+from fiddlehead.datasets.assembly import assemble
 from fiddlehead.datasets.dataset import Dataset
-from fiddlehead.datasets.sample import Sample
-from fiddlehead.detections import Detections
+from fiddlehead.datasets.documents import Document, JsonDocument, TextDocument, XmlDocument
+from fiddlehead.datasets.formats import crops, masks, uiuc, voc, yolo
+from fiddlehead.datasets.known_formats import BY_NAME, LABEL_FORMATS
+from fiddlehead.datasets.layout import Layout, counterpart, folder_of, is_image, split_in_name, stem_of, suffix_of
+from fiddlehead.datasets.page import ROW_LENGTH, Page
+from fiddlehead.datasets.problems import Problems, counted, some_of
+from fiddlehead.datasets.reading import Reading
+from fiddlehead.datasets.splits import Purpose, choose_split, kind_of, listed
 from fiddlehead.errors import DatasetError
+from fiddlehead.files import list_files
+
+_PARSERS: dict[str, Callable[[str], Document]] = {
+    ".txt": TextDocument,
+    ".json": JsonDocument,
+    ".xml": XmlDocument,
+    ".csv": TextDocument,
+    ".jsonl": TextDocument,
+}
+# Files in these formats are a model's results. In a folder, they count only where there is nothing else.
+_RESULTS = (".csv", ".jsonl")
+_IMAGE_FORMATS = {"masks": masks.read, "crops": crops.read}
 
 
-def load_dataset(
-    path: str | os.PathLike[str], split: str | None = None, *, purpose: Literal["train", "test"] = "train"
-) -> Dataset:
-    """Reads labelled images. Where the folder has splits and none is named, `purpose` picks one."""
-    root = Path(path)
-    if (root / "TrainImages").is_dir():
-        return Dataset(_uiuc(root, split or purpose), format="uiuc", split=split or purpose)
-    if (root / (split or purpose)).is_dir():
-        split = split or purpose
-        root /= split
-    if (root / "labels").is_dir():
-        images = sorted((root / "images").iterdir())
-        return Dataset([_dota(i, root / "labels" / f"{i.stem}.txt") for i in images], format="dota", split=split)
-    if images := sorted(root.glob("*.image.*")):
-        return Dataset(map(_masked, images), format="masks", split=split)
-    raise DatasetError(f"{path}: no labels found")
+def load(path: Path, split: str | None, purpose: Purpose, format: str | None, images: Path | None) -> Dataset:
+    _check_arguments(path, split, purpose, format, images)
+    if format in (None, "uiuc") and (database := uiuc.locate(path)):
+        root, implied = database
+        split = choose_split(uiuc.splits_in(root), split or implied, purpose, str(path))
+        reading = Reading(Layout(str(root), None, None))
+        uiuc.read(root, str(split), reading)
+        return _dataset("uiuc", split, reading, list(reading.pages.values()))
+    return _Search(path, split, purpose, format, images).dataset()
 
 
-def _dota(image: Path, labels: Path) -> Sample:
-    rows = [line.split() for line in labels.read_text().splitlines() if line.strip()]
-    a, b, c, d = np.array([row[:8] for row in rows], float).reshape(-1, 8).view(complex).T
-    centre, along, down = (a + b + c + d) / 4, (b - a + c - d) / 2, (d - a + c - b) / 2
-    boxes = np.stack([centre.real, centre.imag, abs(along), abs(down), np.angle(along, deg=True) % 360], axis=1)
-    return Sample(image, Detections(boxes=boxes, labels=[r[8] for r in rows], difficult=[r[9] != "0" for r in rows]))
+def _check_arguments(path: Path, split: object, purpose: object, format: str | None, images: Path | None) -> None:
+    if format is not None and format not in (known := [*BY_NAME, *_IMAGE_FORMATS, "uiuc"]):
+        raise DatasetError(f"there is no format {format!r}: the formats are {', '.join(known)}")
+    if not isinstance(split, str | None) or purpose not in ("train", "test"):
+        raise DatasetError(f"split is a name and purpose is 'train' or 'test', not {split!r} and {purpose!r}")
+    if images and not os.path.isdir(images):
+        raise DatasetError(f"{images}: no such folder")
+    if os.path.isdir(path):
+        return
+    if not os.path.isfile(path):
+        raise DatasetError(f"{path}: no such file or folder")
+    if path.suffix.lower() not in (*_PARSERS, *yolo.YAML_SUFFIXES):
+        advice = "unpack it, and give" if path.suffix.lower() in (".zip", ".tar", ".gz", ".tgz", ".7z") else "give"
+        raise DatasetError(f"{path}: is not a label file: {advice} the folder or a .txt, .json, .xml or .yaml file")
 
 
-def _uiuc(root: Path, split: str) -> list[Sample]:
-    if split == "train":
-        car = Detections(boxes=[[50, 20, 100, 40, 0]], labels=["car"])
-        return [Sample(p, car if p.name[:3] == "pos" else None) for p in sorted((root / "TrainImages").iterdir())]
-    suffix = {"test": "", "test-scale": "_Scale"}[split]
-    samples = []
-    for line in (root / f"trueLocations{suffix}.txt").read_text().strip().splitlines():
-        cars = [[*map(float, place.split(",")), 100][:3] for place in re.findall(r"\((.*?)\)", line)]
-        boxes = [[x + w / 2, y + w / 5, w, 0.4 * w, 0] for y, x, w in cars]
-        image = root / f"TestImages{suffix}" / f"test-{int(line.split(':')[0])}.pgm"
-        samples.append(Sample(image, Detections(boxes=boxes, labels=["car"] * len(boxes))))
-    return samples
+def _dataset(format: str, split: str | None, reading: Reading, pages: Sequence[Page]) -> Dataset:
+    reading.problems.raise_any()
+    samples = assemble(pages, reading.note)
+    if reading.skipped:
+        shapes = ", ".join(f"{count:,} of type {kind}" for kind, count in reading.skipped.items())
+        reading.note(f"left out shapes that are not boxes or regions: {shapes}")
+    if reading.orphans:
+        files = list(reading.orphans)
+        reading.note(f"left out {counted(len(files), 'label file')} with no image: {some_of(files)}")
+    return Dataset(samples, format=format, split=split, notes=reading.notes)
 
 
-def _visible(path: Path) -> NDArray[np.bool_]:
-    return np.asarray(Image.open(path).convert("RGB"))[..., 0] > 127
+class _Search:
+    """One call of `load_dataset` on anything but the UIUC database."""
 
+    def __init__(self, path: Path, split: str | None, purpose: Purpose, format: str | None, images: Path | None):
+        self.path, self.wanted, self.purpose, self.format = path, split, purpose, format
+        self.split: str | None = None
+        self.notes: list[str] = []
+        self.failures: dict[str, str] = {}
+        """Files that could not be parsed or recognised. They are problems if they turn out to be among the labels."""
+        self.settings = str(path) if path.suffix.lower() in yolo.YAML_SUFFIXES and path.is_file() else None
+        self.one_file = path.is_file() and not self.settings
+        root = yolo.root_of(self.settings) if self.settings else str(path.parent if self.one_file else path)
+        self.files = [os.path.join(root, path.name)] if self.one_file else list_files(root)
+        self.layout = Layout(root, None if self.one_file else self.files, str(images) if images else None)
+        self.labels = [file for file in self.files if suffix_of(file) in _PARSERS]
+        if not self.one_file and not self.labels and (beside := counterpart(root)):
+            self.files += (more := list_files(beside))
+            self.labels = [file for file in more if suffix_of(file) in _PARSERS]
 
-def _paint(paths: list[Path]) -> NDArray[np.int32]:
-    return np.max([_visible(path) * np.int32(i + 1) for i, path in enumerate(paths)], axis=0)  # type: ignore[no-any-return]
+    def dataset(self) -> Dataset:
+        name, reading = self._read()
+        reading.notes = dict.fromkeys(self.notes) | reading.notes
+        for file, failure in self.failures.items():
+            if name in BY_NAME and suffix_of(file) == BY_NAME[name].suffix:
+                reading.problems.add(failure)
+            else:
+                reading.note(f"left out {failure}")
+        if not reading.pages:
+            for file, image in reading.orphans.items():
+                reading.problems.add(f"{file}: the image {image} was not found")
+            if not reading.problems.messages:
+                raise DatasetError(f"{self.path}: the labels, in the format {name}, list no image")
+        self._add_unlabelled(name, reading)
+        return _dataset(name, self.split, reading, self._pages_of_split(reading))
 
+    def _read(self) -> tuple[str, Reading]:
+        labels = self._labels_of_split()
+        readings = self._read_labels([file for file in labels if suffix_of(file) not in _RESULTS])
+        if not readings:
+            for name, read in _IMAGE_FORMATS.items():
+                if self.format in (None, name) and not self.one_file:
+                    reading = Reading(self.layout)
+                    read(self.files, reading)
+                    if reading.pages or reading.problems.messages:
+                        return name, reading
+            readings = self._read_labels([file for file in labels if suffix_of(file) in _RESULTS])
+        if not readings:
+            Problems(self.failures.values()).raise_any()
+            found = f"{counted(sum(map(is_image, self.files)), 'image')} but no" if self.files else "no"
+            formats = self.format or ", ".join([*BY_NAME, *_IMAGE_FORMATS])
+            raise DatasetError(f"{self.path}: holds {found} labels in a known format ({formats})")
+        return self._likeliest(readings)
 
-def _masked(image: Path) -> Sample:
-    paths, boxes = [], []
-    for path in sorted(image.parent.glob(image.name.split(".")[0] + ".mask.*")):
-        if bounds := Image.fromarray(_visible(path)).getbbox():
-            left, top, right, bottom = bounds
-            boxes.append([(left + right) / 2, (top + bottom) / 2, right - left, bottom - top, 0])
-            paths.append(path)
-    return Sample(image, Detections(boxes=boxes), mask=partial(_paint, paths) if paths else None)
+    def _labels_of_split(self) -> list[str]:
+        """Where the label files' own paths tell the splits apart, only one split's files are opened."""
+        labels = [file for file in self.labels if not yolo.is_list_of_names(file) and not voc.is_image_set(file)]
+        if self.one_file or self.settings:
+            return labels
+        paired = {file for file in labels if self.layout.has_namesake(file)}
+        # Beside labels that pair with images, a README or a list of files says nothing about the splits.
+        telling = paired or {file for file in labels if suffix_of(file) in (".json", ".xml")}
+        splits = {file: self.layout.split_of(file) for file in labels}
+        named = {file: split_in_name(file) for file in telling - paired if not splits[file]}
+        if "train" in map(kind_of, named.values()) or len(set(filter(None, named.values()))) > 1:
+            splits |= named
+        present = {splits[file] for file in telling}
+        if not any(present):
+            return labels
+        self._choose(present)
+        self.wanted = None
+        return [file for file in labels if splits[file] == self.split]
+
+    def _choose(self, splits: set[str | None]) -> None:
+        if self.wanted and not any(splits) and kind_of(self.wanted) == kind_of(self.path.stem):
+            self.split = self.wanted
+            return
+        self.split = choose_split(splits, self.wanted, self.purpose, str(self.path))
+        if self.split is None and any(splits):
+            self.notes.append(f"left out the split {listed(splits)}")
+        elif self.split and None in splits:
+            self.notes.append("left out the labels that are in no split")
+
+    def _read_labels(self, files: Sequence[str]) -> dict[str, Reading]:
+        readings: dict[str, Reading] = {}
+        formats = [one for one in LABEL_FORMATS if self.format in (None, one.name)]
+        undecided = []
+        for file in files:
+            suffix = suffix_of(file)
+            if not (candidates := [one for one in formats if one.suffix == suffix]):
+                continue
+            try:
+                document = _PARSERS[suffix](file)
+            except DatasetError as error:
+                if suffix != ".txt" or self.one_file or self.layout.has_namesake(file):
+                    self.failures[file] = str(error)
+                continue
+            if format := next((one for one in candidates if one.recognises(document)), None):
+                if format.name not in readings:
+                    readings[format.name] = Reading(self.layout)
+                    readings[format.name].state["settings"] = self.settings
+                readings[format.name].read(document, format.read)
+            elif self.one_file or self.layout.has_namesake(file):
+                undecided.append(document)
+        self._read_undecided(undecided, readings)
+        return readings
+
+    def _read_undecided(self, documents: Sequence[Document], readings: dict[str, Reading]) -> None:
+        """An empty or broken text file is in the format of the others, whose reader then says what is wrong."""
+        texts = sorted(readings.keys() & {"dota", "yolo"}, key=lambda name: (-len(readings[name].pages), name))
+        for document in documents:
+            if suffix_of(document.path) != ".txt":
+                self.failures[document.path] = f"{document.path}: is not a label file in a known format"
+                continue
+            if not texts:
+                if document.root and not self.format:
+                    self.failures[document.path] = (
+                        f"{document.place(document.root[0])}: is neither a DOTA row (x1 y1 … x4 y4 class difficult) "
+                        "nor a YOLO row (class x y width height)"
+                    )
+                    continue
+                if readings or any(other.root for other in documents if not self.format):
+                    continue
+                texts = [self.format or "dota"]
+                readings[texts[0]] = Reading(self.layout)
+            readings[texts[0]].read(document, BY_NAME[texts[0]].read)
+
+    def _likeliest(self, readings: dict[str, Reading]) -> tuple[str, Reading]:
+        """Of several formats, the one that labels most images. The others must be copies of it."""
+        for name, reading in readings.items():
+            if finish := BY_NAME[name].finish:
+                finish(reading)
+        if len(readings) == 1:
+            return next(iter(readings.items()))
+
+        def merit(name: str) -> tuple[int, bool, int]:
+            pages = readings[name].pages.values()
+            return (
+                len(pages),
+                any(page.corners or any(page.rows[4::ROW_LENGTH]) for page in pages),
+                -list(BY_NAME).index(name),
+            )
+
+        best, *others = sorted(readings, key=merit, reverse=True)
+        chosen = readings[best]
+        for other in others:
+            for image, page in readings[other].pages.items():
+                twin = chosen.pages.get(image)
+                if twin is None or len(twin.names) != len(page.names):
+                    chosen.problems.add(
+                        f"{page.label_file}: is in the format {other}, and labels {image} otherwise than the files in "
+                        f"the format {best} do: move one set away, or name the format to read"
+                    )
+                    break
+            chosen.note(f"there are labels in the format {other} too; those in {best} were read")
+        return best, chosen
+
+    def _add_unlabelled(self, format: str, reading: Reading) -> None:
+        """Images without a label file are background in YOLO and in a folder of negatives, and otherwise unknown."""
+        if self.one_file or format == "crops":
+            return
+        folders = {folder_of(image) for image in reading.pages if isinstance(image, str)}
+        unlabelled, background = [], []
+        for image in self.layout.images:
+            if image in reading.pages or image in reading.state.get("masks", ()):
+                continue
+            if crops.is_negative(image, self.layout) and self.split in (None, self.layout.split_of(image) or "train"):
+                background.append(image)
+            elif folder_of(image) in folders:
+                unlabelled.append(image)
+        if unlabelled and format == "yolo":
+            background += unlabelled
+            count = counted(len(unlabelled), "image")
+            reading.note(f"no label file for {count}, which in YOLO means no object: {some_of(unlabelled)}")
+        elif unlabelled:
+            reading.note(f"left out {counted(len(unlabelled), 'image')} with no labels: {some_of(unlabelled)}")
+        for image in background:
+            reading.page_of(image, Document(image))
+
+    def _pages_of_split(self, reading: Reading) -> list[Page]:
+        """Where the label files did not tell the splits apart, lists of images or the images' folders may."""
+        pages = sorted(reading.pages.values(), key=lambda page: page.image if isinstance(page.image, str) else "")
+        if self.split is not None or self.notes:
+            return pages
+        paths = [page.image if isinstance(page.image, str) else page.label_file for page in pages]
+        members: dict[str | None, set[str]] = {}
+        if sets := voc.image_sets(self.files):
+            members = {split: {path for path in paths if stem_of(path) in stems} for split, stems in sets.items()}
+        elif not self.one_file:
+            members = dict(yolo.declared_splits(self.settings or yolo.settings_in(self.layout.root), paths))
+        if not (members := {split: chosen for split, chosen in members.items() if chosen}):
+            for path in paths:
+                members.setdefault(self.layout.split_of(path), set()).add(path)
+        self._choose(set(members))
+        for note in self.notes:
+            reading.note(note)
+        chosen = members.get(self.split, members.get(None, set()))
+        return [page for page, path in zip(pages, paths, strict=True) if path in chosen]

@@ -1,0 +1,177 @@
+"""Opens a label file as text, JSON, XML or YAML, within limits, and finds the line that a part of it came from."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+from fiddlehead.errors import DatasetError
+
+MAX_BYTES = 2**31
+MAX_YAML_BYTES = 2**18
+MAX_DEPTH = 100
+_CHUNK = 2**14
+_STRING_OR_BRACE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|\{')
+
+
+def read_bytes(path: str, limit: int = MAX_BYTES) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise DatasetError(f"{path}: is larger than the limit of {limit:,} bytes for such a file")
+            return file.readall()
+    except OSError as error:
+        raise DatasetError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def read_lines(path: str, limit: int = MAX_BYTES) -> list[str]:
+    content = read_bytes(path, limit)
+    try:
+        text = content.decode().removeprefix("\ufeff")
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        line = text.count("\n", 0, text.index("\0")) + 1
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+    raise DatasetError(f"{path}, line {line}: is not UTF-8 text: save it as UTF-8")
+
+
+def read_yaml(path: str) -> Any:
+    """Lists, mappings and strings only, so that a class called `no` or `010` keeps its name."""
+    import yaml
+
+    text, depth = "\n".join(read_lines(path, MAX_YAML_BYTES)), 0
+    try:
+        for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise _too_deep(path)
+            if tag := getattr(event, "tag", None):
+                line = event.start_mark.line + 1 if event.start_mark else 1
+                raise DatasetError(f"{path}, line {line}: has the YAML tag {tag}, and tags are not allowed")
+        return yaml.load(text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise DatasetError(f"{path}, line {line}: is not valid YAML: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise DatasetError(f"{path}: is not valid YAML: {error}") from error
+
+
+def _too_deep(path: str) -> DatasetError:
+    return DatasetError(f"{path}: is nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+class Document:
+    """A parsed file. Its parts are `(line number, content)` pairs, unless a subclass finds their lines."""
+
+    def __init__(self, path: str, root: Any = None) -> None:
+        self.path = path
+        self.root = root
+
+    def line_of(self, part: Any) -> int | None:
+        return part[0] if isinstance(part, tuple) else None
+
+    def place(self, part: Any = None) -> str:
+        line = self.line_of(part)
+        return self.path if line is None else f"{self.path}, line {line}"
+
+
+class TextDocument(Document):
+    """Its root is the lines that are not blank."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path, [row for row in enumerate(read_lines(path), 1) if row[1] and not row[1].isspace()])
+
+
+class JsonDocument(Document):
+    def __init__(self, path: str) -> None:
+        super().__init__(path, parse_json(read_bytes(path), path))
+
+    def line_of(self, part: Any) -> int | None:
+        return self._lines.get(id(part))
+
+    def place(self, part: Any = None) -> str:
+        # Many tools write the whole file on one line.
+        known_as = part.get("id") if isinstance(part, dict) else None
+        return super().place(part) + (f", id {known_as}" if isinstance(known_as, int | str) else "")
+
+    @cached_property
+    def _lines(self) -> dict[int, int]:
+        """The parser keeps no positions, but the n-th opening brace starts the n-th mapping."""
+        content, lines, line, last = read_bytes(self.path), {}, 1, 0
+        braces = (match.start() for match in _STRING_OR_BRACE.finditer(content) if match[0] == b"{")
+        for mapping, position in zip(_mappings(self.root), braces, strict=False):
+            line += content.count(b"\n", last, position)
+            lines[id(mapping)], last = line, position
+        return lines
+
+
+def parse_json(content: bytes | str, path: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
+        raise DatasetError(f"{place}: is not valid JSON: {error.msg}") from error
+    except UnicodeDecodeError as error:
+        raise DatasetError(f"{path}: is not UTF-8 text: save it as UTF-8") from error
+    except ValueError as error:
+        raise DatasetError(f"{path}: is not valid JSON: {error}") from error
+    except RecursionError:
+        raise _too_deep(path) from None
+
+
+def _mappings(root: Any) -> Iterator[dict[str, Any]]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            yield node
+            pending.extend(reversed(node.values()))
+        elif isinstance(node, list):
+            pending.extend(reversed(node))
+
+
+class XmlDocument(Document):
+    def __init__(self, path: str) -> None:
+        content = read_bytes(path)
+        # Without the zero bytes, UTF-16 is searched too.
+        if b"<!" in (plain := content.replace(b"\0", b"")) and (b"<!ENTITY" in plain or b"<!ATTLIST" in plain):
+            raise DatasetError(f"{path}: declares XML entities or default attributes, which are not allowed")
+        builder = ElementTree.TreeBuilder()
+        holder = builder.start("document", {})  # gives sight of the tree while it grows
+        parser = ElementTree.XMLParser(target=builder)
+        try:
+            for start in range(0, len(content), _CHUNK):
+                parser.feed(content[start : start + _CHUNK])
+                _check_depth(holder, path)
+            builder.end("document")
+            parser.close()
+        except ElementTree.ParseError as error:
+            cause = expat.ErrorString(error.code)
+            raise DatasetError(f"{path}, line {error.position[0]}: is not valid XML: {cause}") from error
+        except (ValueError, LookupError) as error:
+            raise DatasetError(f"{path}: its encoding cannot be read ({error}): save it as UTF-8") from error
+        super().__init__(path, holder[0])
+
+    def line_of(self, part: Any) -> int | None:
+        return None if part is None else self._lines.get(id(part))
+
+    @cached_property
+    def _lines(self) -> dict[int, int]:
+        lines: list[int] = []
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = lambda *_: lines.append(parser.CurrentLineNumber)
+        parser.Parse(read_bytes(self.path), True)
+        return dict(zip(map(id, self.root.iter()), lines, strict=False))
+
+
+def _check_depth(element: ElementTree.Element, path: str) -> None:
+    for _ in range(MAX_DEPTH + 1):
+        if not len(element):
+            return
+        element = element[-1]
+    raise _too_deep(path)

@@ -1,0 +1,52 @@
+"""dlib's XML, as imglab writes it: one file for all the images. An `angle` is in radians, clockwise."""
+
+import math
+from contextlib import suppress
+from xml.etree.ElementTree import Element
+
+from fiddlehead.datasets.documents import Document
+from fiddlehead.datasets.page import Page, flag, marks
+from fiddlehead.datasets.reading import Format, Reading
+
+
+def recognises(document: Document) -> bool:
+    return document.root.tag == "dataset" and document.root.find("images") is not None
+
+
+def read(document: Document, reading: Reading) -> None:
+    reading.each(document, document.root.iterfind("images/image"), _read_image, document, reading)
+
+
+def _as_written(text: str) -> str:
+    """dlib declares ISO-8859-1 whatever bytes it was given, and those are usually UTF-8."""
+    with suppress(UnicodeError):
+        return text.encode("latin-1").decode()
+    return text
+
+
+def _read_image(image: Element, document: Document, reading: Reading) -> None:
+    size = image.get("width"), image.get("height")
+    # dlib's decoders know nothing of EXIF.
+    if page := reading.page_named(document, image, [_as_written(image.attrib["file"])], size, stored=True):
+        reading.each(document, image.findall("box"), _read_box, page)
+
+
+def _read_box(box: Element, page: Page) -> None:
+    values = box.attrib
+    left, top, width, height = (
+        float(values["left"]),
+        float(values["top"]),
+        float(values["width"]),
+        float(values["height"]),
+    )
+    angle = float(values.get("angle", 0))
+    if abs(angle) > 2 * math.pi + 0.01:
+        raise ValueError(f"the angle {angle:g} is more than a full turn: dlib's is in radians")
+    page.add_box(
+        _as_written(box.findtext("label", "")).strip() or "object",
+        (left + width / 2, top + height / 2, width, height, math.degrees(angle)),
+        marks(None, None, values.get("truncated"), flag(values.get("difficult")) or values.get("ignore")),
+    )
+
+
+FORMAT = Format("dlib", ".xml", recognises, read)

@@ -1,0 +1,268 @@
+"""YOLO: a text file for each image, with a class number and then fractions of the image's width and height.
+
+A row is a box (`cx cy width height`), an oriented box (four corners) or a polygon. The class names, and perhaps the
+splits, are in a YAML file or a list of names in a folder above.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from operator import itemgetter, mul
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fiddlehead.datasets.documents import Document, read_lines, read_yaml
+from fiddlehead.datasets.formats.dota import NUMBER
+from fiddlehead.datasets.layout import above, file_name, folder_of, stem_of, suffix_of
+from fiddlehead.datasets.page import PLAIN, Page, marks
+from fiddlehead.datasets.reading import Format, Reading
+from fiddlehead.datasets.writer import Destination, FolderWriter, Result
+from fiddlehead.errors import DatasetError, FiddleheadError
+from fiddlehead.files import write_atomically
+
+YAML_SUFFIXES = (".yaml", ".yml")
+_LISTS_OF_NAMES = ("classes.txt", "class_names.txt", "_darknet.labels")
+_SOUGHT = (*YAML_SUFFIXES, *_LISTS_OF_NAMES, ".names")
+# From `labels` in `train/labels`, or from `train` in `labels/train`, and one more for a YAML file beside the dataset.
+_LEVELS_SEARCHED = 4
+# Corners may hang out of the image, but a value beyond this is in pixels.
+_LARGEST_FRACTION = 3
+
+Names = dict[int, str]
+
+
+def is_list_of_names(path: str) -> bool:
+    return file_name(path).lower() in _LISTS_OF_NAMES or suffix_of(path) == ".names"
+
+
+def _files_in(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            found = [e for e in entries if e.name[0] != "." and e.name.lower().endswith(_SOUGHT) and e.is_file()]
+    except OSError:
+        return []
+    return sorted(entry.path for entry in found)
+
+
+def settings_in(folder: str) -> str | None:
+    """The YAML file in `folder` that names classes."""
+    files = [path for path in _files_in(folder) if suffix_of(path) in YAML_SUFFIXES]
+    if usual := [path for path in files if stem_of(path).lower() in ("data", "dataset")]:
+        return usual[0]
+    naming = [path for path in files if _names_classes(path)]
+    if len(naming) > 1 and any(_names_in(path) != _names_in(naming[0]) for path in naming):
+        own = [path for path in naming if os.path.isdir(os.path.join(folder, stem_of(path)))]
+        if own:
+            return None
+        raise DatasetError(f"{' and '.join(naming)} name different classes: give the one to read")
+    return naming[0] if naming else None
+
+
+def _names_classes(path: str) -> bool:
+    try:
+        return any(line.lstrip("\"'").startswith("names") for line in read_lines(path, 2**24))
+    except DatasetError:
+        return False
+
+
+def _settings(path: str) -> dict[str, Any]:
+    settings = read_yaml(path)
+    if not isinstance(settings, dict):
+        raise DatasetError(f"{path}: has no `names`, so it does not describe a YOLO dataset")
+    return settings
+
+
+def _names_in(path: str) -> Names:
+    if suffix_of(path) not in YAML_SUFFIXES:
+        return dict(enumerate(name for line in read_lines(path) if (name := line.strip())))
+    names = _settings(path).get("names", [])
+    pairs = list(enumerate(names) if isinstance(names, list) else names.items() if isinstance(names, dict) else [])
+    if isinstance(names, str) or not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
+        raise DatasetError(f"{path}: `names` must list the class names, or map numbers to them")
+    return {int(key): name for key, name in pairs}
+
+
+def _source_of_names(folder: str) -> str | None:
+    """The nearest file that names the classes of the labels in `folder`."""
+    below = None
+    for parent in islice(above(folder), _LEVELS_SEARCHED):
+        files = _files_in(parent)
+        beside = [path for path in files if suffix_of(path) in YAML_SUFFIXES and stem_of(path) == below]
+        if source := next(iter(beside), None) or settings_in(parent) or next(filter(is_list_of_names, files), None):
+            return source
+        # A file further up belongs to these labels only if the way to it is through the usual folders.
+        below = os.path.basename(parent)
+        if parent != os.path.abspath(folder) and not _is_inner(below):
+            beside_all = (os.path.join(os.path.dirname(parent), below + suffix) for suffix in YAML_SUFFIXES)
+            return next(filter(os.path.isfile, beside_all), None)
+    return None
+
+
+def _is_inner(folder_name: str) -> bool:
+    return folder_name.lower().startswith(("label", "train", "val", "test", "data", "obj_"))
+
+
+def root_of(settings: str) -> str:
+    """The folder that a YAML file describes. Its `path` is often another machine's, and then its own folder serves."""
+    home = folder_of(settings) or os.curdir
+    named = _settings(settings).get("path")
+    if isinstance(named, str) and named.strip("./\\") and not named.replace("\\", "/").startswith("//"):
+        named = named.replace("\\", "/").rstrip("/")
+        for path in (os.path.join(home, named), os.path.join(home, named.rpartition("/")[2])):
+            if os.path.isdir(path):
+                return os.path.normpath(path)
+    return home
+
+
+def declared_splits(settings: str | None, images: Sequence[str]) -> Iterator[tuple[str, set[str]]]:
+    """The images of each split that a YAML file declares, as folders or as text files that list images."""
+    if settings is None:
+        return
+    declared, root = _settings(settings), root_of(settings)
+    whole = [os.path.abspath(image) for image in images]
+    for split in ("train", "val", "test"):
+        folders, stems = [], set()
+        entries = declared.get(split, [])
+        for entry in entries if isinstance(entries, list) else [entries]:
+            if not isinstance(entry, str) or not entry or not (path := _locate(entry, root)):
+                continue
+            if os.path.isdir(path):
+                folders.append(os.path.join(os.path.abspath(path), ""))
+            else:
+                stems |= {_ending(line.strip()) for line in read_lines(path)}
+        inside = tuple(folders)
+        pairs = zip(images, whole, strict=True)
+        yield split, {image for image, path in pairs if path.startswith(inside) or (stems and _ending(path) in stems)}
+
+
+def _ending(path: str) -> tuple[str, ...]:
+    return tuple(path.replace("\\", "/").split("/")[-2:])
+
+
+def _locate(entry: str, root: str) -> str | None:
+    """The longest ending of `entry` that exists under `root`. Roboflow writes `../train/images` for `train/images`."""
+    parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", "..")]
+    endings = (os.path.join(root, *parts[start:]) for start in range(len(parts)))
+    return next((path for path in endings if os.path.isdir(path) or os.path.isfile(path)), None)
+
+
+def recognises(document: Document) -> bool:
+    rows = (line.split(None, 9) for _, line in document.root[:5])
+    return any(len(values) >= 5 and all(map(NUMBER.fullmatch, values[:9])) for values in rows)
+
+
+def read(document: Document, reading: Reading) -> None:
+    if page := reading.page_beside(document):
+        reading.each(document, document.root, _read_row, page, _names_for(document, reading), reading, document)
+
+
+def _names_for(document: Document, reading: Reading) -> tuple[str | None, Names]:
+    known = reading.state.setdefault("names", {})
+    if (folder := folder_of(document.path)) not in known:
+        known[folder] = None, {}
+        try:
+            source = reading.state.get("settings") or _source_of_names(folder)
+            known[folder] = source, (_names_in(source) if source else {})
+        except DatasetError as error:
+            reading.problems.add(str(error))
+        if not known[folder][1]:
+            reading.note("no data.yaml or classes.txt names the classes, so they go by their numbers")
+    source, names = known[folder]
+    return source, names
+
+
+def _read_row(
+    row: tuple[int, str], page: Page, naming: tuple[str | None, Names], reading: Reading, document: Document
+) -> None:
+    if row[1].lstrip()[0] == "#":
+        return
+    number, *values = map(float, row[1].split())
+    count = len(values) + 1
+    if count < 5 or (count % 2 == 0 and count != 10):
+        raise ValueError(_wrong_count(count))
+    source, names = naming
+    if (name := names.get(number)) is None:  # type: ignore[call-overload]
+        if not number.is_integer() or number < 0:
+            raise ValueError(f"the row starts with {number:g}, which is no class number")
+        if names:
+            raise ValueError(f"there is no class {number:.0f} among the {len(names)} that {source} names")
+        name = str(int(number))
+    if max(values) > _LARGEST_FRACTION:
+        raise ValueError(f"{max(values):g} is not a fraction of the image's size, as every YOLO coordinate must be")
+    width, height = (page.width, page.height) if page.header else (1, 1)
+    if count == 5:
+        page.add_box(name, (values[0] * width, values[1] * height, values[2] * width, values[3] * height, 0.0))
+        return
+    score = marks(values.pop()) if count == 10 else PLAIN
+    points = list(map(mul, values, (width, height) * (len(values) // 2)))
+    if count > 10:
+        page.add_polygons(name, [points])
+        reading.state["polygons"] = reading.state.get("polygons", 0) + 1
+    else:
+        reading.state.setdefault("undecided", []).append((row[0], document.path, page, name, points, score))
+
+
+def _wrong_count(count: int) -> str:
+    return f"{count} values, but a YOLO row has 5 (box), 9 (oriented box) or a longer odd number (polygon)"
+
+
+def finish(reading: Reading) -> None:
+    """Three or four points are a polygon where most rows have more, and otherwise a mistake or an oriented box."""
+    undecided = reading.state.pop("undecided", [])
+    among_polygons = reading.state.get("polygons", 0) > len(undecided)
+
+    def add(row: tuple[Any, ...]) -> None:
+        _, _, page, name, points, score = row
+        if among_polygons:
+            page.add_polygons(name, [points], score)
+        elif len(points) == 8:
+            page.add_corners(name, points, score)
+        else:
+            raise ValueError(_wrong_count(len(points) + 1))
+
+    for path, rows in groupby(undecided, key=itemgetter(1)):
+        reading.each(Document(path), rows, add)
+
+
+class YoloWriter(FolderWriter):
+    """Oriented boxes. The class numbers are those of the dataset that the folder is in, if it knows every class."""
+
+    suffix = ".txt"
+    reserved = ("classes.txt",)
+
+    def __init__(self, out: Destination, classes: Sequence[str], overwrite: bool) -> None:
+        super().__init__(out, classes, overwrite)
+        source = _source_of_names(str(self.folder))
+        names = _names_in(source) if source else {}
+        self._listing: bytes | None = None
+        if added := [name for name in self.classes if name not in names.values()]:
+            # Labels that are there already keep their numbers, so names are only ever appended.
+            inside = source is not None and self.folder.samefile(folder_of(source))
+            if inside and not (overwrite and file_name(str(source)) == "classes.txt"):
+                raise FiddleheadError(f"{source}: lacks the class {added[0]}: add it, or write somewhere else")
+            kept = [names.get(number, str(number)) for number in range(len(names))]
+            names = dict(enumerate(kept + [name for name in self.classes if name not in kept]))
+            self._listing = "".join(f"{name}\n" for name in names.values()).encode()
+        self._numbers = {name: number for number, name in names.items()}
+
+    def check_class(self, name: str) -> None:
+        if name != name.strip() or not name.isprintable():
+            raise FiddleheadError(f"the class name {name!r} cannot be written in classes.txt: choose another format")
+
+    def add(self, result: Result) -> None:
+        super().add(result)
+        if self._listing is not None:
+            write_atomically(self.folder / "classes.txt", self._listing)
+            self._listing = None
+
+    def text(self, result: Result, target: Path) -> str:
+        fractions = (result.found.corners / np.array([result.width, result.height])).reshape(-1, 8)
+        return "".join(
+            f"{self._numbers[label]} {' '.join(f'{value:.8f}' for value in row)}\n"
+            for label, row in zip(result.labels, fractions.tolist(), strict=True)
+        )
+
+
+FORMAT = Format("yolo", ".txt", recognises, read, finish)

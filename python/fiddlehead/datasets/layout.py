@@ -1,0 +1,184 @@
+"""What the names of files and folders say: which split a file is in, and which image a label belongs to."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+
+from fiddlehead.datasets.problems import some_of
+from fiddlehead.files import list_files
+from fiddlehead.images import IMAGE_SUFFIXES
+
+_SPLIT_WORD = r"(?:trainval|train|training|val|valid|validation|test|testing)\d*"
+_ROLE_WORD = r"(?:images?|imgs?|labels?|labeltxt|annotations?|masks?|set|data)"
+_SPLIT_FOLDER = re.compile(rf"(?:{_ROLE_WORD}[-_ ])?({_SPLIT_WORD}(?:[-_ ].+?)??)(?:[-_ ]?{_ROLE_WORD})?")
+_SPLIT_IN_NAME = re.compile(rf"(?<![a-z]){_SPLIT_WORD}(?![a-z])")
+_LABEL_FOLDER = re.compile(r"(?:.*[-_ ])?(?:labels?|labeltxt|annotations?|anns?|masks?|xmls?|jsons?|gt)(?:[-_ ].*)?")
+_IMAGE_FOLDER = re.compile(r"(?:.*[-_ ]|jpeg|png)?(?:images?|imgs?)")
+
+
+def suffix_of(path: str) -> str:
+    return path[path.rfind(".") :].lower()
+
+
+def is_image(path: str) -> bool:
+    return suffix_of(path) in IMAGE_SUFFIXES
+
+
+def folder_of(path: str) -> str:
+    return path[: path.rfind(os.sep) + 1]
+
+
+def file_name(path: str) -> str:
+    return path[path.rfind(os.sep) + 1 :]
+
+
+def stem_of(path: str) -> str:
+    name = file_name(path)
+    return name.rpartition(".")[0] or name
+
+
+def key_of(stem: str) -> str:
+    """A name as it survives a move between Windows, macOS and a labelling server."""
+    return (stem if stem.isascii() else unicodedata.normalize("NFC", stem)).casefold().replace(" ", "_")
+
+
+def split_in_name(path: str) -> str | None:
+    """The split of a file that labels many images, such as `instances_val2017.json`."""
+    match = _SPLIT_IN_NAME.search(stem_of(path).lower())
+    return match and match[0]
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.lower().replace("\\", "/").split("/") if part not in ("", ".", "..")]
+
+
+def _shared_end(first: Sequence[str], second: Sequence[str]) -> int:
+    pairs = enumerate(zip(reversed(first), reversed(second), strict=False))
+    return next((count for count, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def above(folder: str) -> Iterator[str]:
+    """`folder`, then the folders that hold it, nearest first."""
+    folder = os.path.abspath(folder)
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def counterpart(folder: str) -> str | None:
+    """The folder of labels that goes with a folder of images, such as `labels/train` with `images/train`."""
+    folder = os.path.abspath(folder)
+    for images in list(above(folder))[:2]:
+        if _IMAGE_FOLDER.fullmatch(os.path.basename(images).lower()):
+            for labels in _folders_in(os.path.dirname(images), _LABEL_FOLDER):
+                if os.path.isdir(twin := labels + folder[len(images) :]):
+                    return twin
+    return None
+
+
+def _folders_in(parent: str, pattern: re.Pattern[str]) -> list[str]:
+    try:
+        with os.scandir(parent) as entries:
+            return sorted(entry.path for entry in entries if pattern.fullmatch(entry.name.lower()) and entry.is_dir())
+    except OSError:
+        return []
+
+
+class Layout:
+    """The files under a dataset's folder, and the images that its labels may refer to."""
+
+    def __init__(self, root: str, files: Sequence[str] | None, image_folder: str | None) -> None:
+        """`files` are all those under `root`. Without them, it is listed only if an image has to be searched for."""
+        self.root = os.path.join(root, "")
+        self.image_folder = image_folder
+        self._files = files
+        self._split_of_folder = cache(self._find_split)
+
+    def split_of(self, path: str) -> str | None:
+        """The split that a folder between the root and this file is named for."""
+        return self._split_of_folder(folder_of(path))
+
+    def _find_split(self, folder: str) -> str | None:
+        if not folder.startswith(self.root):
+            return None
+        matches = map(_SPLIT_FOLDER.fullmatch, _parts(folder[len(self.root) :]))
+        return next((match[1] for match in matches if match), None)
+
+    @cached_property
+    def images(self) -> list[str]:
+        if self.image_folder:
+            return [path for path in list_files(self.image_folder) if is_image(path)]
+        files = list_files(self.root, skip_locked=True) if self._files is None else self._files
+        return [path for path in files if is_image(path)] or [path for path in self._files_nearby() if is_image(path)]
+
+    def _files_nearby(self) -> list[str]:
+        """For a folder that holds only labels: the folders beside it that are named as holding images or a split."""
+        root = os.path.abspath(self.root)
+        for level, folder in enumerate(list(above(root))[:2]):
+            for_labels = _LABEL_FOLDER.fullmatch(os.path.basename(folder).lower())
+            if level and not for_labels:
+                break
+            homes = _folders_in(os.path.dirname(folder), _IMAGE_FOLDER)
+            homes = [twin if os.path.isdir(twin := home + root[len(folder) :]) else home for home in homes]
+            if for_labels and not homes:
+                homes = _folders_in(os.path.dirname(folder), _SPLIT_FOLDER)
+            if files := [path for home in homes for path in list_files(home, skip_locked=True)]:
+                return files if os.path.isabs(self.root) else [os.path.relpath(path) for path in files]
+        return []
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for path in self.images:
+            index[key_of(stem_of(path))].append(path)
+        return index
+
+    def has_namesake(self, label: str) -> bool:
+        return key_of(stem_of(label)) in self._by_stem
+
+    def namesake(self, label: str, names: Iterable[str] = ()) -> str | None:
+        """The image that is called as the file `label` is. `names`, from inside the file, settle a tie."""
+        stem = stem_of(label)
+        return self.called(stem_of(stem) if is_image(stem) else stem, label, next(iter(names), stem))
+
+    def named(self, name: str, label: str) -> str | None:
+        """The image that the file `label` calls `name`, which may be a path on another machine."""
+        name = name.replace("\\", "/")
+        # Two slashes start a network path on Windows, which a label file must not make us visit.
+        if is_image(name) and not name.startswith("//"):
+            path = os.path.normpath(os.path.join(self.image_folder or folder_of(label), name))
+            if os.path.isfile(path):
+                return path
+        last = name.rpartition("/")[2]
+        return self.called(stem_of(last) if is_image(last) else last, label, name)
+
+    def called(self, stem: str, label: str, name: str = "") -> str | None:
+        """Of the images with this stem, the one that best fits `name` and lies nearest to the file `label`."""
+        candidates = self._by_stem.get(key_of(stem), [])
+        if split := self.split_of(label):
+            candidates = [path for path in candidates if self.split_of(path) in (split, None)]
+        if len(candidates) < 2:
+            return candidates[0] if candidates else None
+        wanted, near, hint = _parts(name), _parts(folder_of(label)), split_in_name(label)
+
+        def likeness(path: str) -> tuple[int, ...]:
+            parts = _parts(path)
+            return (
+                _shared_end(parts, wanted),
+                folder_of(path) == folder_of(label),
+                _shared_end(parts[:-1], near),
+                _shared_end(parts[-2::-1], near[::-1]),
+                len(set(parts[:-1]) & {*near, hint}),
+                any(map(_IMAGE_FOLDER.fullmatch, parts[-3:-1])),
+                stem_of(path) == stem,
+            )
+
+        ranks = [likeness(path) for path in candidates]
+        best = max(ranks)
+        tied = [path for path, rank in zip(candidates, ranks, strict=True) if rank == best]
+        if len(tied) > 1:
+            raise ValueError(f"it could be for any of the images {some_of(tied)}: rename or move the others")
+        return tied[0]
