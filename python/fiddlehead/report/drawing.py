@@ -53,13 +53,14 @@ def draw_detections(
     oriented: bool = True,
     colour: str | None = None,
     captions: bool = True,
+    width: int | None = None,
 ) -> Image.Image:
     """A copy of `image` with `found` drawn on it. Arrows are left out for contours, and unless `oriented`."""
     picture = Image.fromarray(read_image(image)).convert("RGB")
     pen = ImageDraw.Draw(picture)
     # Lines and letters follow the image's size, unless they would then bury small objects.
-    scale = min(max(picture.size) / 600, float(np.median(found.sizes)) / 30 if len(found) else 1)
-    width = max(1, round(scale))
+    scale = min(max(picture.size) / 550, float(np.median(found.sizes)) / 25 if len(found) else 1)
+    width = width or max(1, round(scale))
     letters = font(max(11, round(8 * scale)))
     for one in found[::-1]:
         name = str(one.labels[0])

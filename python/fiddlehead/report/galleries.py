@@ -8,8 +8,9 @@ from html import escape
 import numpy as np
 from PIL import Image
 
+from fiddlehead import _core
 from fiddlehead.detections import Detections
-from fiddlehead.evaluation.mistakes import Mistake
+from fiddlehead.evaluation.mistakes import SAME_OBJECT, Mistake
 from fiddlehead.evaluation.results import ImageMatches
 from fiddlehead.evaluation.run import Segmenter
 from fiddlehead.images import Pixels
@@ -45,16 +46,17 @@ def _close_up(pixels: Pixels, image: ImageMatches, subject: Detections, *, orien
     (view,) = Detections(boxes=[*centre, side, side, 0]).crops(pixels, size=(CLOSE_UP, CLOSE_UP))
     picture = Image.fromarray(view)
     for shown, colour in ((image.objects, LABEL_COLOUR), (image.found[image.accepted], DETECTION_COLOUR)):
-        near = shown[np.hypot(*(shown.boxes[:, :2] - centre).T) < side / 2]
+        near = shown[_core.iou(subject.boxes, shown.boxes)[0] >= SAME_OBJECT]
         boxes = (near.boxes - [*(centre - side / 2), 0, 0, 0]) * [*[CLOSE_UP / side] * 4, 1]
-        picture = draw_detections(picture, Detections(boxes=boxes), oriented=oriented, colour=colour, captions=False)
+        moved = Detections(boxes=boxes)
+        picture = draw_detections(picture, moved, oriented=oriented, colour=colour, captions=False, width=2)
     return picture
 
 
 def mistake_gallery(
     mistakes: Sequence[Mistake], images: Sequence[ImageMatches], white: float | None, *, oriented: bool
 ) -> str:
-    """The first of `mistakes`, each in close-up with the labels and the detections around it."""
+    """The first of `mistakes`, each in close-up with the labels and the detections that overlap it."""
     ranks = defaultdict(list)
     for rank, mistake in enumerate(mistakes[:MISTAKES_SHOWN]):
         ranks[mistake.image].append(rank)
