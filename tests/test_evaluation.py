@@ -130,7 +130,7 @@ def test_nothing_to_measure_is_null_in_json():
     [
         ([], [], "empty"),
         ([at()], "planes/test", "load_dataset"),
-        ([at()], [BLANK], "not a Sample"),
+        ([at()], [BLANK], "make it a Sample"),
         ([at(), at()], [Sample(BLANK)], "detections for 2"),
         ("planes.model", [Sample(BLANK)], "takes a model"),
     ],

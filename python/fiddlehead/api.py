@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from fiddlehead import model_file
 from fiddlehead.config import Options, Settings, declarations, read_config, refuse, setting, unknown
-from fiddlehead.datasets import Sample
+from fiddlehead.datasets import Sample, check_images
 from fiddlehead.errors import DatasetError, FiddleheadError, SettingError
 from fiddlehead.model import Model, OnProgress, checked_samples
 
@@ -88,6 +88,7 @@ def train(
     if len(classes) > model_file.MAX_CLASSES:
         raise DatasetError(f"the labels name {len(classes)} classes, and the limit is {model_file.MAX_CLASSES}")
     refuse(chosen.unknown_classes(classes))
+    check_images(samples)
     return kind.train(samples, chosen, on_progress)
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from fiddlehead.classes import CLASS_COLUMNS, ClassInfo, HeldOut
 from fiddlehead.config import Settings, refuse
-from fiddlehead.datasets import Sample
+from fiddlehead.datasets import Dataset, Sample
 from fiddlehead.detections import Detections
 from fiddlehead.errors import DatasetError
 from fiddlehead.files import write_atomically
@@ -23,15 +23,12 @@ OnProgress = Callable[[str, float], None]
 S = TypeVar("S", bound=Settings)
 
 
-def checked_samples(data: Sequence[Sample]) -> Sequence[Sample]:
+def checked_samples(data: Sequence[Sample]) -> Dataset:
     """Refuses anything but one sample or more."""
     if isinstance(data, str | os.PathLike):
         raise DatasetError(f"expected samples, not a path: pass load_dataset({os.fspath(data)!r})")
-    if not isinstance(data, Sequence):
-        data = list(data) if isinstance(data, Iterable) else [data]
-    for index, sample in enumerate(data):
-        if not isinstance(sample, Sample):
-            raise DatasetError(f"item {index} of the data is a {type(sample).__name__}, not a Sample")
+    if not isinstance(data, Dataset):
+        data = Dataset(data if isinstance(data, Iterable) else [data])
     if not data:
         raise DatasetError("the dataset is empty: it has no images")
     return data

@@ -17,10 +17,6 @@ def figure(value: float, pattern: str = "{:.3f}") -> str:
     return "-" if math.isnan(value) else pattern.format(value)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def _columns(text: str) -> int:
     if text.isascii():
         return len(text)

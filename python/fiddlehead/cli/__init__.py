@@ -11,7 +11,11 @@ from fiddlehead.cli.console import say
 from fiddlehead.errors import FiddleheadError
 
 # Each is the function of that name in the module of that name, imported only when it runs.
-COMMANDS: dict[str, str] = {}
+COMMANDS = {
+    "demo": "Train and detect on drawn scenes. It needs no data.",
+    "inspect": "Say what a model knows, or what a dataset holds.",
+    "evaluate": "Measure a model on labelled images.",
+}
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141

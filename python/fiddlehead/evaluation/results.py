@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiddlehead.datasets import Sample
+from fiddlehead.datasets.problems import counted
 from fiddlehead.detections import Detections, Floats
 from fiddlehead.evaluation.curves import Curves
 from fiddlehead.evaluation.matching import IGNORED, Criterion, Indices
 from fiddlehead.evaluation.pixels import PixelFigures
-from fiddlehead.tables import Table, Tabular, counted, figure
+from fiddlehead.tables import Table, Tabular, figure
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiddlehead.config import refuse, setting
-from fiddlehead.datasets import Sample
+from fiddlehead.datasets import Dataset, Sample
 from fiddlehead.detections import Detections
 from fiddlehead.errors import FiddleheadError
 from fiddlehead.evaluation.matching import Criterion, heading_errors, pair
@@ -58,10 +58,10 @@ class Scoring(Search):
         )
 
 
-def _criterion_of(data: object) -> Criterion:
-    if getattr(data, "format", None) != "uiuc":
+def _criterion_of(data: Dataset) -> Criterion:
+    if data.format != "uiuc":
         return "iou"
-    return "uiuc-scale" if getattr(data, "split", None) == "test-scale" else "uiuc"
+    return "uiuc-scale" if data.split == "test-scale" else "uiuc"
 
 
 def _watched(samples: Sequence[Sample], stage: str, on_progress: OnProgress | None) -> Iterator[Sample]:
@@ -127,9 +127,9 @@ def evaluate(
     `min_score`; the curves, EER and AP use every candidate. `classes` and `region` also narrow the objects that count.
     """
     scoring = Scoring.resolve(options)
-    criterion = scoring.criterion or _criterion_of(data)
-    scoring = replace(scoring, criterion=criterion)
     samples = checked_samples(data)
+    criterion = scoring.criterion or _criterion_of(samples)
+    scoring = replace(scoring, criterion=criterion)
     search = scoring.unbounded()
     labelled = {name for sample in samples for name in sample.objects.labels.tolist()}
     known: Mapping[str, ClassInfo] = {}
