@@ -1,8 +1,10 @@
 """The `fiddlehead` command. Results go to standard output; progress and errors go to standard error."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from cyclopts import App, Parameter
 
@@ -10,12 +12,12 @@ from fiddlehead import __version__
 from fiddlehead.cli.console import say
 from fiddlehead.errors import FiddleheadError
 
-# Each is the function of that name in the module of that name, imported only when it runs.
-COMMANDS = {
-    "demo": "Train and detect on drawn scenes. It needs no data.",
-    "inspect": "Say what a model knows, or what a dataset holds.",
-    "evaluate": "Measure a model on labelled images.",
-}
+# Each is the function of that name in the module of that name.
+COMMANDS = [
+    "demo",
+    "inspect",
+    "evaluate",
+]
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
@@ -28,12 +30,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="Learns an object from a few labelled images and finds it at any rotation, on a CPU.\n\n"
         "Example: `fiddlehead demo`",
         version=__version__,
-        default_parameter=Parameter(negative=()),
+        default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for order, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"fiddlehead.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Importing only the command that runs keeps start-up short.
+    for order, name in enumerate([name for name in COMMANDS if name in arguments[:1]] or COMMANDS):
+        app.command(getattr(import_module(f"{__name__}.{name}"), name))
+        app[name].sort_key = order
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(arguments)
         sys.stdout.flush()
