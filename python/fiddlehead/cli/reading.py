@@ -1,6 +1,5 @@
 """How `train`, `evaluate` and `inspect` read a dataset, and keep their output off it."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +9,8 @@ from fiddlehead.cli.console import say
 from fiddlehead.datasets import Dataset, load_dataset
 from fiddlehead.datasets.problems import counted
 from fiddlehead.errors import FiddleheadError
+
+LABEL_SUFFIXES = (".txt", ".json", ".xml", ".yaml", ".yml", ".csv", ".jsonl")
 
 Split = Annotated[str | None, Parameter(help="Which split to read, where the folder has several.")]
 Format = Annotated[str | None, Parameter(help="The labels' format, where the folder holds more than one.")]
@@ -29,6 +30,11 @@ def read_dataset(
     return data
 
 
-def check_is_no_input(output: Path, inputs: Iterable[Path | None]) -> None:
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise FiddleheadError(f"{output}: is one of the inputs, and would be overwritten")
+def check_is_no_input(output: Path, data: Path, samples: Dataset, *others: Path | None) -> None:
+    """Refuses to write over an image of the dataset, what may be one of its label files, or any of `others`."""
+    if not output.exists():
+        return
+    inputs = [data, *others, *(sample.path for sample in samples)]
+    among_labels = output.suffix.lower() in LABEL_SUFFIXES and output.resolve().is_relative_to(data.resolve())
+    if among_labels or any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise FiddleheadError(f"{output}: is among the inputs, and would be overwritten")
