@@ -70,24 +70,29 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` in one step, once the block ends well.
+def drafting(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A new, empty file that takes the place of `path` in one step, once the block ends well.
 
-    A killed process leaves the earlier file whole. With `durable`, so does a power cut, at the cost of a wait.
+    A killed process leaves the earlier file whole.
     """
     with writing_to(path):
         target, draft = _draft_of(path)
+        draft.touch(target.stat().st_mode & 0o777 if target.exists() else 0o666, exist_ok=False)
         try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode & 0o777)
-                yield file
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
+            yield draft
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[BinaryIO]:
+    """A draft of `path`, open for writing. With `durable`, the earlier file also outlasts a power cut."""
+    with drafting(path) as draft, draft.open("wb") as file:
+        yield file
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes, *, durable: bool = True) -> None:
