@@ -26,6 +26,8 @@ def list_files(folder: str | os.PathLike[str], *, skip_locked: bool = False) -> 
                 for entry in entries:
                     if entry.name[0] == "." or entry.name.lower() in _LITTER:
                         continue
+                    if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110
+                        continue
                     if entry.is_file():
                         files.append(entry.path)
                     elif entry.is_dir():

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -26,9 +27,9 @@ IMAGE_SUFFIXES = frozenset(
     {".bmp", ".gif", ".jfif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
 
-# Pillow's plugins, commonest first. Asking them directly loads no others, and leaves the pixel limit to us.
+# Pillow's plugins, commonest first. Asking them directly loads no others, such as the one that runs Ghostscript.
 _PLUGINS = ("Jpeg", "Png", "Ppm", "Bmp", "Tiff", "WebP", "Gif", "Jpeg2K")
-_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error, Image.DecompressionBombError)
+_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error)
 _BROKEN_HEADER_ERRORS = (IndexError, KeyError, TypeError, OverflowError)
 _ORIENTATION, _TIFF_WIDTH, _TIFF_HEIGHT = 274, 256, 257
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
@@ -47,6 +48,32 @@ class Header(NamedTuple):
     height: int
     orientation: int
     deep: bool
+
+
+class _OwnLimit:
+    """Puts our pixel limit in the place of Pillow's lower one, which is process-wide, while any thread decodes."""
+
+    def __init__(self) -> None:
+        self.users, self.theirs = 0, Image.MAX_IMAGE_PIXELS
+        self.lock = threading.Lock()
+        if hasattr(os, "register_at_fork"):
+            release = self.lock.release
+            os.register_at_fork(before=self.lock.acquire, after_in_parent=release, after_in_child=release)
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+            self.users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                Image.MAX_IMAGE_PIXELS = self.theirs
+
+
+_OWN_LIMIT = _OwnLimit()
 
 
 def read_image(source: ImageSource, *, bgr: bool = False, white: float | None = None) -> Pixels:
@@ -176,9 +203,12 @@ def _identified(file: IO[bytes], source: object) -> Image.Image:
 @contextmanager
 def _decoding(source: object) -> Iterator[None]:
     try:
-        yield
+        with _OWN_LIMIT:
+            yield
     except FileNotFoundError as error:
         raise ImageError(f"{name_of(source)}: no such file") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ImageError(f"{name_of(source)}: is over the limit of {MAX_PIXELS:,} pixels") from error
     except MemoryError as error:
         raise ImageError(f"{name_of(source)}: there is not enough memory to decode it") from error
     except (*_PILLOW_ERRORS, *_BROKEN_HEADER_ERRORS) as error:
@@ -216,26 +246,13 @@ def _header(image: Any, *, from_file: bool) -> Header:
 def _values(image: Image.Image) -> NDArray[Any]:
     if image.width * image.height < _LARGE_PIXELS:
         return _plain(image)
-    _load_large(image)
+    image.load()
     # Strip by strip, because Pillow's own export holds two more copies of the whole image.
     row = _plain(image.crop((0, 0, image.width, 1)))
     values = np.empty((image.height, *row.shape[1:]), row.dtype)
     for rows in _strips(values):
         values[rows] = _plain(image.crop((0, rows.start, image.width, rows.stop)))
     return values
-
-
-def _load_large(image: Image.Image) -> None:
-    limit = Image.MAX_IMAGE_PIXELS
-    if image.format != "TIFF" or limit is None or image.width * image.height <= limit:
-        image.load()
-        return
-    # The TIFF plugin checks Pillow's process-wide limit again as it decodes. Ours has been checked already.
-    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-    try:
-        image.load()
-    finally:
-        Image.MAX_IMAGE_PIXELS = limit
 
 
 def _plain(image: Image.Image) -> NDArray[Any]:
@@ -312,13 +329,19 @@ def _extremes(values: NDArray[Any]) -> tuple[float, float]:
     return float(values.min(initial=0, where=finite)), float(values.max(initial=0, where=finite))
 
 
+def _in_another_unit(values: NDArray[Any], own: float, white: float) -> bool:
+    """Whether one is in fractions of white and the other in a sensor's counts. A few hot pixels do not make it so."""
+    if white >= _WHITES[0]:
+        return own <= 1
+    return own >= _WHITES[0] and (values.dtype.kind != "f" or np.count_nonzero(values > 2 * white) > values.size / 2)
+
+
 def _to_8_bits(values: NDArray[Any], white: float | None, name: str) -> Pixels:
     if values.dtype.kind == "b":
         return np.where(values, np.uint8(255), np.uint8(0))
     low, high = _extremes(values)
     own = white_of(high, values.dtype)
-    # Fractions of white and a sensor's counts are different units, so a level learnt in one says nothing of the other.
-    if white is None or ((white < _WHITES[0]) != (own < _WHITES[0]) and (values.dtype.kind != "f" or own <= 1)):
+    if white is None or _in_another_unit(values, own, white):
         white = own
     if low < -_OVERSHOOT * white:
         raise ImageError(f"{name}: its values run from {low:g} to {high:g}, but black is 0: shift or clip them first")

@@ -101,7 +101,8 @@ class _Search:
             if not reading.problems.messages:
                 raise DatasetError(f"{self.path}: the labels, in the format {name}, list no image")
         self._add_unlabelled(name, reading)
-        return _dataset(name, self.split, reading, self._pages_of_split(reading))
+        pages = self._pages_of_split(reading)
+        return _dataset(name, self.split, reading, pages)
 
     def _read(self) -> tuple[str, Reading]:
         labels = self._labels_of_split()

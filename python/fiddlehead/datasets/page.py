@@ -172,6 +172,13 @@ class Page:
         boxlike = len(outlines) == 1 and len(points) == 8 and _is_rectangular(points)
         self.polygons[len(self.names) - 1] = points if boxlike else None
 
+    def corners_to_polygons(self) -> None:
+        """Takes the objects given by four corners as polygons after all."""
+        for index, points in self.corners.items():
+            self.regions[index] = Polygons([points])
+            self.polygons[index] = points if _is_rectangular(points) else None
+        self.corners, self.counter_clockwise = {}, 0
+
     def ignore(self, region: Region) -> None:
         self.ignored[-1 - len(self.ignored)] = region
 

@@ -6,8 +6,8 @@ splits, are in a YAML file or a list of names in a folder above.
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
-from operator import itemgetter, mul
+from itertools import islice
+from operator import mul
 from pathlib import Path
 from typing import Any
 
@@ -197,11 +197,12 @@ def _read_row(
         return
     score = marks(values.pop()) if count == 10 else PLAIN
     points = list(map(mul, values, (width, height) * (len(values) // 2)))
-    if count > 10:
-        page.add_polygons(name, [points])
-        reading.state["polygons"] = reading.state.get("polygons", 0) + 1
-    else:
-        reading.state.setdefault("undecided", []).append((row[0], document.path, page, name, points, score))
+    if len(points) == 8:
+        page.add_corners(name, points, score)
+        return
+    page.add_polygons(name, [points])
+    if count == 7:
+        reading.state.setdefault("triangles", []).append(document.place(row))
 
 
 def _wrong_count(count: int) -> str:
@@ -210,20 +211,14 @@ def _wrong_count(count: int) -> str:
 
 def finish(reading: Reading) -> None:
     """Three or four points are a polygon where most rows have more, and otherwise a mistake or an oriented box."""
-    undecided = reading.state.pop("undecided", [])
-    among_polygons = reading.state.get("polygons", 0) > len(undecided)
-
-    def add(row: tuple[Any, ...]) -> None:
-        _, _, page, name, points, score = row
-        if among_polygons:
-            page.add_polygons(name, [points], score)
-        elif len(points) == 8:
-            page.add_corners(name, points, score)
-        else:
-            raise ValueError(_wrong_count(len(points) + 1))
-
-    for path, rows in groupby(undecided, key=itemgetter(1)):
-        reading.each(Document(path), rows, add)
+    pages, triangles = reading.pages.values(), reading.state.get("triangles", [])
+    longer = sum(len(page.polygons) for page in pages) - len(triangles)
+    if longer > len(triangles) + sum(len(page.corners) for page in pages):
+        for page in pages:
+            page.corners_to_polygons()
+    elif len(triangles) >= longer:
+        for place in triangles:
+            reading.problems.add(f"{place}: {_wrong_count(7)}")
 
 
 class YoloWriter(FolderWriter):
