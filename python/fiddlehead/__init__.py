@@ -5,6 +5,7 @@ from types import ModuleType
 
 from fiddlehead._core import __version__
 from fiddlehead.api import load, train
+from fiddlehead.batch import detect_all
 from fiddlehead.datasets import Dataset, Sample, load_dataset
 from fiddlehead.detections import Detections
 from fiddlehead.errors import FiddleheadError
@@ -19,6 +20,7 @@ __all__ = [
     "Model",
     "Sample",
     "__version__",
+    "detect_all",
     "evaluate",
     "load",
     "load_dataset",

@@ -14,6 +14,7 @@ from fiddlehead.errors import DatasetError
 from fiddlehead.files import write_atomically
 from fiddlehead.images import ImageSource, Pixels, read_image
 from fiddlehead.model_file import Arrays, Header, pack
+from fiddlehead.rasters import find_by_window, needs_windows
 from fiddlehead.search import Search
 from fiddlehead.tables import Table, Tabular
 
@@ -111,7 +112,10 @@ class Model(Tabular, ABC, Generic[S]):
             classes=classes,
             max_count=max_count,
         )
-        found = self.find(read_image(image, bgr=bgr, white=self.white), search)
+        if needs_windows(image):
+            found = find_by_window(self, image, search)
+        else:
+            found = self.find(read_image(image, bgr=bgr, white=self.white), search)
         found.classes = self.classes
         return found
 

@@ -15,6 +15,7 @@ from fiddlehead.errors import FiddleheadError
 # Each is the function of that name in the module of that name.
 COMMANDS = [
     "demo",
+    "detect",
     "inspect",
     "evaluate",
 ]
