@@ -6,6 +6,7 @@ pub mod geometry;
 pub mod image;
 pub mod progress;
 pub mod simd;
+pub mod words;
 
 #[cfg(feature = "python")]
 mod python;

@@ -4,6 +4,7 @@ mod archive;
 mod convert;
 mod geometry;
 mod threads;
+mod words;
 
 use pyo3::prelude::*;
 
@@ -26,5 +27,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
     archive::register(module)?;
     geometry::register(module)?;
+    words::register(module)?;
     Ok(())
 }
