@@ -15,6 +15,7 @@ import against_dlib
 import drawn
 import recipes
 import speed
+import words
 from fiddlehead import __version__, _core
 from run import Run
 from tables import print_tables
@@ -50,6 +51,10 @@ PARTS = {
     "instruction-sets": speed.instruction_sets,
     "stages": speed.stages,
     "survey": speed.survey,
+    "words": partial(words.accuracy, recipe=words.DEFAULT),
+    "words-paper": partial(words.accuracy, recipe=words.PAPER),
+    "words-speed": words.speed,
+    "words-kmeans": words.kmeans,
 }
 DATA = Path(os.environ.get("FIDDLEHEAD_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 CACHE = Path.home() / ".cache" / "fiddlehead-benchmark"

@@ -18,6 +18,7 @@ COMMANDS = [
     "detect",
     "inspect",
     "evaluate",
+    "paper",
 ]
 
 INTERRUPTED = 130

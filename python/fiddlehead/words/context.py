@@ -13,9 +13,8 @@ from fiddlehead.errors import ImageError
 from fiddlehead.images import Pixels
 from fiddlehead.model import Arrays
 from fiddlehead.model_file import damaged
-from fiddlehead.words.cache import digest
 from fiddlehead.words.clustering import DESCRIPTORS_PER_WORD, make_vocabulary
-from fiddlehead.words.lessons import Lessons, owners_of
+from fiddlehead.words.lessons import Lessons, fingerprint, owners_of
 from fiddlehead.words.settings import WordsSettings
 from fiddlehead.words.stored import take
 from fiddlehead.words.voting import MASK_THRESHOLD, MAX_PIXELS, Candidate
@@ -137,17 +136,9 @@ def _learn(lessons: Lessons) -> Arrays:
 def learn_context(lessons: Lessons) -> tuple[Arrays, Arrays | None]:
     """The arrays of the final model, and of the trial model if there is one."""
 
-    def contents(sample: Sample) -> str:
-        pixels = sample.read(lessons.white)
-        return digest([pixels, owners_of(sample, pixels.shape), sample.objects.boxes, lessons.class_indices(sample)])
-
     def sources() -> Iterator[object]:
-        yield from (
-            lessons.settings,
-            lessons.classes,
-            [sample.objects.difficult.tolist() for sample in lessons.samples],
-        )
-        yield from lessons.each("images", contents, lessons.samples)
+        yield lessons.settings
+        yield from lessons.each("images", lambda sample: fingerprint(sample, lessons.white), lessons.samples)
 
     arrays = lessons.cache.through("classifiers", sources(), lambda: _learn(lessons))
     trial = arrays.pop("trial", None)

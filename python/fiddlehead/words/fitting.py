@@ -34,7 +34,9 @@ def make_estimator(name: str, seed: int, features: Features) -> Any:
     match name:
         case "network":
             # One gain for all words: scaling each by its own spread would let the rarest decide.
-            gain = library("preprocessing").FunctionTransformer(lambda rows: rows.astype(np.float64) / (10 * spread**0.5))
+            gain = library("preprocessing").FunctionTransformer(
+                lambda rows: rows.astype(np.float64) / (10 * spread**0.5)
+            )
             network = library("neural_network").MLPClassifier
             return library("pipeline").make_pipeline(
                 gain, network((HIDDEN_UNITS,), "tanh", solver="lbfgs", alpha=0.01, **random)

@@ -12,7 +12,7 @@ from fiddlehead import _core
 from fiddlehead.datasets import Sample
 from fiddlehead.errors import DatasetError
 from fiddlehead.model import ClassInfo, OnProgress
-from fiddlehead.words.cache import Cache
+from fiddlehead.words.cache import Cache, digest
 from fiddlehead.words.settings import WordsSettings
 
 T = TypeVar("T")
@@ -60,6 +60,12 @@ def owners_of(sample: Sample, shape: tuple[int, ...]) -> NDArray[np.uint16]:
     if objects.difficult.any():
         owners[np.isin(owners, np.flatnonzero(objects.difficult) + 1)] = IGNORED
     return owners
+
+
+def fingerprint(sample: Sample, white: float | None = None) -> str:
+    """A hash of all that training reads of a sample."""
+    pixels, objects = sample.read(white), sample.objects
+    return digest([pixels, owners_of(sample, pixels.shape), objects.boxes, objects.labels.tolist(), objects.difficult])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,6 @@ class WordsModel(Model[WordsSettings]):
     settings_type = WordsSettings
 
     def __init__(self, *, cache: Cache | None = None, **parts: Any) -> None:
-        """`cache` keeps the keypoints of the images that the model is shown."""
         super().__init__(**parts)
         stored = self.arrays, self.settings, len(self.classes), self.threads
         dense = self.settings.chosen_classifier == "context"
@@ -76,6 +75,11 @@ class WordsModel(Model[WordsSettings]):
             lessons.on_progress("thresholds", len(found) / len(held))
             found.append(model.find(sample.read(lessons.white), everything))
         return build(classes=calibrate(lessons.classes, found, held), arrays=final)
+
+    def caching(self, cache: Cache) -> Self:
+        """The same model, but keeping in `cache` the keypoints of the images that it is shown."""
+        parts = {name: getattr(self, name) for name in ("settings", "white", "parameters", "arrays", "threads")}
+        return type(self)(classes=list(self.class_info.values()), cache=cache, **parts)
 
     @property
     def mask_threshold(self) -> float:
