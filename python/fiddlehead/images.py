@@ -7,15 +7,16 @@ import stat
 import struct
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from PIL import Image
 
 from fiddlehead.errors import ImageError
+from fiddlehead.image_headers import ORIENTATION_TAG, Header, displayed, exif_orientation, quick_header
 
 Pixels = NDArray[np.uint8]
 ImageFile = str | os.PathLike[str] | IO[bytes]
@@ -29,25 +30,16 @@ IMAGE_SUFFIXES = frozenset(
 
 # Pillow's plugins, commonest first. Asking them directly loads no others, such as the one that runs Ghostscript.
 _PLUGINS = ("Jpeg", "Png", "Ppm", "Bmp", "Tiff", "WebP", "Gif", "Jpeg2K")
-_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error)
-_BROKEN_HEADER_ERRORS = (IndexError, KeyError, TypeError, OverflowError)
-_ORIENTATION, _TIFF_WIDTH, _TIFF_HEIGHT = 274, 256, 257
+_PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error, LookupError, TypeError, ArithmeticError)
+_TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
+_FILE_TYPES = (str, os.PathLike, io.IOBase)
 _WHITES = (255, 1023, 4095, 16383, 65535)
 # Resampling overshoots, so a float image may pass its white, or its black, by this share.
 _OVERSHOOT = 0.25
 _STRIP_PIXELS = 2**18
 _LARGE_PIXELS = 2**24
-
-
-class Header(NamedTuple):
-    """What a file says of itself. The size is as displayed, after the EXIF `orientation` (1 to 8) is applied."""
-
-    width: int
-    height: int
-    orientation: int
-    deep: bool
 
 
 class _OwnLimit:
@@ -110,6 +102,10 @@ def read_header(source: ImageSource) -> Header:
     if isinstance(source, Image.Image):
         return _header(source, from_file=False)
     if _is_file(source):
+        with suppress(OSError, ValueError), _opened(source) as file:
+            if header := quick_header(file):
+                _check_size(header.width, header.height, source)
+                return header
         with open_image(source) as image:
             return _header(image, from_file=True)
     values = _checked_array(source)
@@ -171,11 +167,11 @@ def open_image(source: Any) -> Iterator[Image.Image]:
 
 
 def _is_file(source: object) -> bool:
-    return isinstance(source, str | os.PathLike | io.IOBase)
+    return isinstance(source, _FILE_TYPES)
 
 
 def _opened(source: Any) -> IO[bytes]:
-    if isinstance(source, io.IOBase):
+    if hasattr(source, "read"):
         source.seek(0)
         return io.BytesIO(source.read())
     status = os.stat(source)  # noqa: PTH116  (a Path takes as long to make as a header does to read)
@@ -183,7 +179,7 @@ def _opened(source: Any) -> IO[bytes]:
         raise ImageError(f"{source}: is a folder, a pipe or a device, not an image file")
     if status.st_size > MAX_FILE_BYTES:
         raise ImageError(f"{source}: is larger than the limit of {MAX_FILE_BYTES >> 30} GiB for an image file")
-    return open(source, "rb")  # noqa: PTH123
+    return open(source, "rb", buffering=4096)  # noqa: PTH123
 
 
 def _identified(file: IO[bytes], source: object) -> Image.Image:
@@ -211,7 +207,7 @@ def _decoding(source: object) -> Iterator[None]:
         raise ImageError(f"{name_of(source)}: is over the limit of {MAX_PIXELS:,} pixels") from error
     except MemoryError as error:
         raise ImageError(f"{name_of(source)}: there is not enough memory to decode it") from error
-    except (*_PILLOW_ERRORS, *_BROKEN_HEADER_ERRORS) as error:
+    except _PILLOW_ERRORS as error:
         cause = getattr(error, "strerror", None) or error
         raise ImageError(f"{name_of(source)}: cannot be read as an image: {cause}") from error
 
@@ -223,24 +219,15 @@ def _check_size(width: int, height: int, source: object) -> None:
 
 
 def _orientation(image: Image.Image) -> int:
-    if "exif" not in image.info:
-        return 1
-    exif = Image.Exif()
-    try:
-        exif.load(image.info["exif"])
-        orientation = exif.get(_ORIENTATION)
-    except (*_PILLOW_ERRORS, *_BROKEN_HEADER_ERRORS):
-        return 1  # viewers show an image with damaged EXIF as it is stored
-    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
+    exif = image.info.get("exif")
+    return exif_orientation(exif) if isinstance(exif, bytes) else 1
 
 
 def _header(image: Any, *, from_file: bool) -> Header:
     (width, height), orientation = image.size, _orientation(image)
-    if from_file and image.format == "TIFF" and (tag := image.tag_v2.get(_ORIENTATION)) in range(1, 9):
+    if from_file and image.format == "TIFF" and (tag := image.tag_v2.get(ORIENTATION_TAG)) in range(1, 9):
         width, height, orientation = image.tag_v2[_TIFF_WIDTH], image.tag_v2[_TIFF_HEIGHT], int(tag)
-    if orientation >= 5:
-        width, height = height, width
-    return Header(width, height, orientation, image.mode in _DEEP_MODES or (from_file and _has_deep_colour(image)))
+    return displayed(width, height, orientation, image.mode in _DEEP_MODES or (from_file and _has_deep_colour(image)))
 
 
 def _values(image: Image.Image) -> NDArray[Any]:
@@ -333,7 +320,7 @@ def _in_another_unit(values: NDArray[Any], own: float, white: float) -> bool:
     """Whether one is in fractions of white and the other in a sensor's counts. A few hot pixels do not make it so."""
     if white >= _WHITES[0]:
         return own <= 1
-    return own >= _WHITES[0] and (values.dtype.kind != "f" or np.count_nonzero(values > 2 * white) > values.size / 2)
+    return own >= _WHITES[0] and (values.dtype.kind != "f" or bool(np.mean(values > 2 * white) > 0.5))
 
 
 def _to_8_bits(values: NDArray[Any], white: float | None, name: str) -> Pixels:

@@ -1,5 +1,6 @@
 """Labelled images, read from and written to the formats of labelling tools."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -29,4 +30,11 @@ def load_dataset(
 
     if not isinstance(path, str | os.PathLike):
         raise DatasetError(f"a dataset is loaded from a path, not from a value of type {type(path).__name__}")
-    return load(Path(path), split, purpose, format, None if images is None else Path(images))
+    # Labels are many small objects with no cycles among them. Searching them for cycles would double the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return load(Path(path), split, purpose, format, None if images is None else Path(images))
+    finally:
+        if collecting:
+            gc.enable()

@@ -1,15 +1,15 @@
 """Turns the pages that a reader filled into samples."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fiddlehead.datasets.page import ROW_LENGTH, Page, clockwise
+from fiddlehead.datasets.page import ROW_LENGTH, Page
 from fiddlehead.datasets.problems import counted
 from fiddlehead.datasets.regions import Polygons, Region
 from fiddlehead.datasets.sample import Sample
@@ -17,16 +17,20 @@ from fiddlehead.detections import Detections, Floats, boxes_from_corners
 from fiddlehead.errors import DatasetError
 from fiddlehead.images import name_of, turned
 
+Indices = NDArray[np.intp]
+# A polygon is a rectangle if no corner is more than 10° from square.
+SQUARE = np.sin(np.radians(10))
+
 
 def assemble(pages: Sequence[Page], note: Callable[[str], None]) -> list[Sample]:
-    _settle_polygons(pages, note)
-    if count := sum(page.counter_clockwise for page in pages):
-        note(f"counter-clockwise corners in {counted(count, 'box')}: the first was taken as the object's top-left")
     starts = [0, *accumulate(len(page.names) for page in pages)]
     rows = np.fromiter(chain.from_iterable(page.rows for page in pages), float).reshape(-1, ROW_LENGTH)
-    fitted = [start + index for start, page in zip(starts, pages, strict=False) for index in page.corners]
-    corners = np.fromiter(chain.from_iterable(points for page in pages for points in page.corners.values()), float)
-    rows[fitted, :5] = boxes_from_corners(corners.reshape(-1, 4, 2))
+    fitted, corners = _gather([page.corners for page in pages], starts)
+    drawn, outlines = _polygons_that_are_boxes(pages, starts, note)
+    fitted, corners = np.concatenate([fitted, drawn]), np.concatenate([corners, outlines])
+    if count := int((_turns(corners).imag.sum(axis=1) < 0).sum()):
+        note(f"counter-clockwise corners in {counted(count, 'box')}: the first was taken as the object's top-left")
+    rows[fitted, :5] = boxes_from_corners(corners)
     oriented, masked = bool(rows[:, 4].any()), any(page.regions for page in pages)
     samples = []
     for page, start, end in zip(pages, starts, starts[1:], strict=False):
@@ -46,22 +50,34 @@ def assemble(pages: Sequence[Page], note: Callable[[str], None]) -> list[Sample]
     return samples
 
 
-def _settle_polygons(pages: Sequence[Page], note: Callable[[str], None]) -> None:
-    """Where most of a class's polygons are rectangles, they were drawn as oriented boxes."""
-    votes: Counter[str] = Counter()
-    for page in pages:
-        for index, points in page.polygons.items():
-            votes[page.names[index]] += 1 if points else -1
-    upright = 0
-    for page in pages:
-        for index, points in page.polygons.items():
-            if points and votes[page.names[index]] > 0:
-                page.corners[index] = clockwise(points)
-                page.counter_clockwise += page.corners[index] is not points
-            else:
-                upright += 1
-    if upright:
+def _gather(shapes: Sequence[Mapping[int, Sequence[float] | None]], starts: Sequence[int]) -> tuple[Indices, Floats]:
+    """The rows of the objects that have four corners, and those corners, N×4×2."""
+    rows = [start + index for start, own in zip(starts, shapes, strict=False) for index in own if own[index]]
+    values = chain.from_iterable(points for own in shapes for points in own.values() if points)
+    return np.array(rows, np.intp), np.fromiter(values, float).reshape(-1, 4, 2)
+
+
+def _turns(corners: Floats) -> NDArray[np.complex128]:
+    """At each corner, a complex number whose argument is the angle that the outline turns by, clockwise."""
+    points = corners.view(np.complex128)[..., 0]
+    sides = np.roll(points, -1, axis=1) - points
+    return np.asarray(np.roll(sides, -1, axis=1) * sides.conj())
+
+
+def _polygons_that_are_boxes(
+    pages: Sequence[Page], starts: Sequence[int], note: Callable[[str], None]
+) -> tuple[Indices, Floats]:
+    """Where most of a class's polygons are rectangles, its four-cornered ones were drawn as oriented boxes."""
+    rows, corners = _gather([page.polygons for page in pages], starts)
+    totals = Counter(page.names[index] for page in pages for index in page.polygons)
+    names = [page.names[index] for page in pages for index, points in page.polygons.items() if points]
+    turns = _turns(corners)
+    rectangles = Counter(compress(names, (abs(turns.real) < SQUARE * abs(turns)).all(axis=1).tolist()))
+    convex = (turns.imag > 0).all(axis=1) | (turns.imag < 0).all(axis=1)
+    chosen = convex & np.array([2 * rectangles[name] > totals[name] for name in names], bool)
+    if upright := totals.total() - int(chosen.sum()):
         note(f"no angle in {counted(upright, 'polygon')}: each has the upright box around it")
+    return rows[chosen], corners[chosen]
 
 
 def _objects(rows: Floats, names: list[str]) -> Detections:

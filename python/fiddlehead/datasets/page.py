@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from fiddlehead.datasets.regions import Bounds, Polygons, Region
 from fiddlehead.detections import Detections
-from fiddlehead.images import MAX_PIXELS, Header, ImageFile
+from fiddlehead.image_headers import Header
+from fiddlehead.images import MAX_PIXELS, ImageFile
 
 ROW_LENGTH = 9
 MAX_NAME = 200
 MAX_COORDINATE = 1e7
-# A polygon may be a box if no corner is further than this from square.
-_SQUARE = math.sin(math.radians(20))
+_UNSET = (None, "0", "", False)
+_UNFITTED = (0.0,) * 5
 
 Marks = tuple[float, bool, bool, bool]
 """Score, mirrored, truncated and difficult."""
@@ -29,12 +31,15 @@ def flag(value: Any) -> bool:
 
 
 def marks(score: Any = None, mirrored: Any = None, truncated: Any = None, difficult: Any = None) -> Marks:
+    if score is None and mirrored is None and truncated in _UNSET and difficult in _UNSET:
+        return PLAIN
     confidence = 1.0 if score is None or score == "" else float(score)
     if not 0 <= confidence <= 1:
         raise ValueError(f"the score {confidence:g} is not between 0 and 1")
     return confidence, flag(mirrored), flag(truncated), flag(difficult)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def class_name(value: Any) -> str:
     if not isinstance(value, str | int) or not (name := str(value).strip()):
         raise ValueError("the object has no class name")
@@ -50,42 +55,8 @@ def _turns(points: Sequence[float]) -> tuple[float, float, float, float]:
     return ax * by - ay * bx, bx * cy - by * cx, cx * dy - cy * dx, dx * ay - dy * ax
 
 
-def _is_rectangular(points: Sequence[float]) -> bool:
-    x1, y1, x2, y2, x3, y3, x4, y4 = points
-    a, b, c, d = (
-        complex(x2 - x1, y2 - y1),
-        complex(x3 - x2, y3 - y2),
-        complex(x4 - x3, y4 - y3),
-        complex(x1 - x4, y1 - y4),
-    )
-    return (
-        all(abs(turn.real) < _SQUARE * abs(turn) for turn in (b / a, c / b, d / c, a / d)) if a * b * c * d else False
-    )
-
-
-def clockwise(points: Sequence[float]) -> Sequence[float]:
-    """The same four corners from the same first one."""
-    return points if sum(_turns(points)) > 0 else [*points[:2], *points[6:], *points[4:6], *points[2:4]]
-
-
 class Page:
     """One image's objects. Each has a class name and a row: its box, then its `Marks`."""
-
-    __slots__ = (
-        "corners",
-        "counter_clockwise",
-        "header",
-        "height",
-        "ignored",
-        "image",
-        "label_file",
-        "names",
-        "polygons",
-        "regions",
-        "rows",
-        "stored",
-        "width",
-    )
 
     def __init__(self, image: ImageFile, header: Header | None, label_file: str, *, stored: bool = False) -> None:
         """`stored` says that the labels were drawn on the pixels as stored, not as the EXIF orientation shows them."""
@@ -96,13 +67,12 @@ class Page:
         self.names: list[str] = []
         self.rows: list[float] = []
         self.corners: dict[int, Sequence[float]] = {}
-        """Objects whose box is still to be fitted to four clockwise corners."""
+        """Objects whose box is still to be fitted to four corners."""
         self.polygons: dict[int, Sequence[float] | None] = {}
-        """Objects drawn as polygons, with the corners of those that could be boxes."""
+        """Objects drawn as polygons, with the corners of those that have four."""
         self.regions: dict[int, Region] = {}
         self.ignored: dict[int, Region] = {}
         """Regions that are neither object nor background, under the index of their object, or under a negative one."""
-        self.counter_clockwise = 0
 
     def add_box(self, name: Any, box: Sequence[float], marks: Marks = PLAIN, region: Region | None = None) -> None:
         """`box` is `(cx, cy, width, height, angle)`, with the angle in degrees, clockwise."""
@@ -113,10 +83,12 @@ class Page:
             raise ValueError(f"the box has no area: its size is {width:g}×{height:g}")
         if self.header and not (0 <= x <= self.width and 0 <= y <= self.height):
             self._check_overlap(box)
-        name = class_name(name)
+        self._append(name, box, marks, region)
+
+    def _append(self, name: Any, box: Sequence[float], marks: Marks, region: Region | None) -> None:
+        self.names.append(class_name(name))
         if region is not None:
-            self.regions[len(self.names)] = region
-        self.names.append(name)
+            self.regions[len(self.names) - 1] = region
         self.rows += box
         self.rows += marks
 
@@ -145,16 +117,15 @@ class Page:
         if len(points) != 8:
             raise ValueError(f"an oriented box has 4 corners, not {len(points) / 2:g}")
         first, second, third, fourth = turns = _turns(points)
+        check_finite(points)
         if not (first > 0 and second > 0 and third > 0 and fourth > 0):
-            check_finite(points)
             if sum(turn > 0 for turn in turns) == sum(turn < 0 for turn in turns) == 2:
                 raise ValueError("the box's sides cross: list its corners in order around it")
-            if not sum(turns):
+            if abs(sum(turns)) < 1e-9:
                 raise ValueError("the box has no area: its corners lie on one line")
-            self.counter_clockwise += sum(turns) < 0
-            points = clockwise(points)
-        xs, ys = points[::2], points[1::2]
-        self.add_bounds(name, (min(xs), min(ys), max(xs), max(ys)), marks)
+        if not (0 < points[0] < self.width and 0 < points[1] < self.height) and self.header:
+            self._check_overlap(_box_of(Polygons([points]).bounds, 0.0))
+        self._append(name, _UNFITTED, marks, None)
         self.corners[len(self.names) - 1] = points
 
     def add_polygons(
@@ -169,15 +140,18 @@ class Page:
         self.add_bounds(name, bounds or region.bounds, marks, region)
         if len(points) == 10 and points[:2] == points[8:]:
             points = points[:8]
-        boxlike = len(outlines) == 1 and len(points) == 8 and _is_rectangular(points)
-        self.polygons[len(self.names) - 1] = points if boxlike else None
+        self.polygons[len(self.names) - 1] = points if len(outlines) == 1 and len(points) == 8 else None
 
     def corners_to_polygons(self) -> None:
         """Takes the objects given by four corners as polygons after all."""
         for index, points in self.corners.items():
-            self.regions[index] = Polygons([points])
-            self.polygons[index] = points if _is_rectangular(points) else None
-        self.corners, self.counter_clockwise = {}, 0
+            self._reshape(index, Polygons([points]))
+            self.polygons[index] = points
+        self.corners = {}
+
+    def _reshape(self, index: int, region: Region) -> None:
+        self.regions[index] = region
+        self.rows[index * ROW_LENGTH : index * ROW_LENGTH + 5] = _box_of(region.bounds, 0.0)
 
     def ignore(self, region: Region) -> None:
         self.ignored[-1 - len(self.ignored)] = region
@@ -201,9 +175,8 @@ class Page:
         whole, piece = self.regions[index], self.regions[len(self.names) - 1]
         assert isinstance(whole, Polygons) and isinstance(piece, Polygons)
         self._drop_last()
-        self.regions[index] = Polygons([*whole.outlines, *piece.outlines])
+        self._reshape(index, Polygons([*whole.outlines, *piece.outlines]))
         self.polygons[index] = None
-        self.rows[index * ROW_LENGTH : index * ROW_LENGTH + 5] = _box_of(self.regions[index].bounds, 0.0)
 
     def _drop_last(self) -> None:
         del self.names[-1], self.rows[-ROW_LENGTH:]

@@ -11,7 +11,8 @@ from fiddlehead.datasets.layout import Layout
 from fiddlehead.datasets.page import Page
 from fiddlehead.datasets.problems import Problems
 from fiddlehead.errors import FiddleheadError, ImageError
-from fiddlehead.images import Header, ImageFile, name_of, read_header
+from fiddlehead.image_headers import Header
+from fiddlehead.images import ImageFile, name_of, read_header
 
 # What reading a value of the wrong kind, or a missing one, raises.
 _FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, FiddleheadError)
