@@ -6,7 +6,9 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from fiddlehead.scenes import scene
+import fiddlehead as fh
+from fiddlehead.datasets.writing import open_writer
+from fiddlehead.scenes import PARTS, scene
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -40,4 +42,31 @@ def clip(photos, tmp_path_factory):
         for photo in sorted(photos.iterdir()):
             container.mux(stream.encode(av.VideoFrame.from_image(Image.open(photo))))
         container.mux(stream.encode())
+    return path
+
+
+@pytest.fixture(scope="session")
+def parts_folder(tmp_path_factory):
+    """Drawn scenes of keys and brackets in DOTA text, in the splits train and test."""
+    root = tmp_path_factory.mktemp("data") / "parts"
+    for split, seeds in {"train": range(8), "test": range(100, 103)}.items():
+        images = root / split / "images"
+        images.mkdir(parents=True)
+        with open_writer("dota", root / split / "labels", classes=list(PARTS)) as writer:
+            for seed in seeds:
+                sample = scene(seed, size=(400, 300), count=4, parts=list(PARTS))
+                Image.fromarray(sample.image).save(images / f"{seed}.jpg", quality=95)
+                writer.write(images / f"{seed}.jpg", sample.size, sample.objects)
+    return root
+
+
+@pytest.fixture(scope="session")
+def parts_model(parts_folder):
+    return fh.train(fh.load_dataset(parts_folder))
+
+
+@pytest.fixture(scope="session")
+def parts_model_file(parts_model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "parts.model"
+    parts_model.save(path)
     return path

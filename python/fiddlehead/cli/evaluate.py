@@ -47,7 +47,7 @@ def evaluate(
         check_writable(report)
     samples = read_dataset(data, split, format, images, "test")
     if report:
-        check_is_no_input(report, data, samples, model)
+        check_is_no_input(report, [model, data, *(sample.path for sample in samples)])
     with progress() as on_progress:
         result = evaluation.evaluate(trained, samples, on_progress=on_progress, **options)
     print(dumps(result.to_dict()) if json else result)

@@ -52,7 +52,7 @@ def inspect(
         data = load_dataset(path, split, format=format, images=images)
         print(data)
         if draw:
-            check_is_no_input(draw, path, data)
+            check_is_no_input(draw, (sample.path for sample in data))
         picture = draw and contact_sheet(data)
     if draw and picture:
         save_picture(picture, draw)

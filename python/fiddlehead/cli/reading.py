@@ -1,5 +1,6 @@
 """How `train`, `evaluate` and `inspect` read a dataset, and keep their output off it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,11 +31,10 @@ def read_dataset(
     return data
 
 
-def check_is_no_input(output: Path, data: Path, samples: Dataset, *others: Path | None) -> None:
-    """Refuses to write over an image of the dataset, what may be one of its label files, or any of `others`."""
+def check_is_no_input(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuses to write over one of `inputs`, or over what may be a label file in a folder among them."""
     if not output.exists():
         return
-    inputs = [data, *others, *(sample.path for sample in samples)]
-    among_labels = output.suffix.lower() in LABEL_SUFFIXES and output.resolve().is_relative_to(data.resolve())
-    if among_labels or any(path and path.exists() and output.samefile(path) for path in inputs):
+    holders = output.resolve().parents if output.suffix.lower() in LABEL_SUFFIXES else ()
+    if any(path and path.exists() and (output.samefile(path) or path.resolve() in holders) for path in inputs):
         raise FiddleheadError(f"{output}: is among the inputs, and would be overwritten")
