@@ -13,6 +13,7 @@ from fiddlehead.evaluation.curves import Curves
 from fiddlehead.evaluation.mistakes import mistakes
 from fiddlehead.evaluation.pixels import score_pixels
 from fiddlehead.model import ClassInfo
+from fiddlehead.report import write_report
 
 BLANK = np.zeros((100, 400), np.uint8)
 
@@ -57,6 +58,12 @@ def test_the_best_score_takes_an_object_and_a_second_box_is_a_false_alarm():
 @pytest.mark.parametrize(("x", "recall"), [(26.6, 1), (26.7, 0)])
 def test_a_match_needs_half_the_union(x, recall):
     assert scored(at(x), at(20)).recall == recall
+
+
+def test_a_crowded_image_is_matched_throughout():
+    objects = at(*np.random.default_rng(0).permutation(500) * 21)
+    (image,) = scored(objects.replace(boxes=objects.boxes + np.array([5, 0, 0, 0, 0])), objects).images
+    assert image.partners.tolist() == list(range(500))
 
 
 def test_difficult_objects_and_ignored_regions_count_for_nothing():
@@ -162,6 +169,17 @@ def test_pixels_are_scored_pooled_and_per_image():
     assert (figures.image_precision, figures.image_recall) == pytest.approx((2 / 3, 3 / 4))
     assert figures.nothing_accuracy == pytest.approx(4 / 7)
     assert score_pixels([(BLANK, Sample(BLANK, at(20)))]) is None
+
+
+def test_a_model_with_masks_gets_pixel_figures_and_shows_them_in_the_report(tmp_path):
+    model, mask = Scripted(at(20)), np.zeros(BLANK.shape, bool)
+    mask[40:60, 10:30] = True
+    model.segment, model.mask_threshold = lambda image: 0.3 * np.roll(mask, 5, axis=1), 0.25
+    result = evaluate(model, [Sample(BLANK, at(20), mask=mask), Sample(BLANK, at(20))])
+    assert (result.pixels.images, result.pixels.precision, result.to_dict()["pixels"]["recall"]) == (1, 0.75, 0.75)
+    write_report(result, tmp_path / "report.html", model=model)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page.split('id="masks"')[1].split("</section>")[0].count("<img") == 2
 
 
 def test_mistakes_are_sorted_by_cause_and_advice_follows():

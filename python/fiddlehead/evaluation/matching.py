@@ -21,8 +21,8 @@ Indices = NDArray[np.intp]
 FALSE_ALARM = -1
 IGNORED = -2
 MIN_CLOSENESS = 0.5
-# Bounds the table of closeness in images with very many objects.
-PAIRS_AT_ONCE = 1 << 20
+# Detections go in strips of this many, each against only the objects beside it, so that crowded images stay quick.
+STRIP = 64
 BOX_GRID = np.stack(np.meshgrid(*[np.linspace(-0.4, 0.4, 5)] * 2), axis=-1).reshape(-1, 2)
 
 
@@ -40,16 +40,25 @@ CLOSENESS: dict[str, Callable[[Floats, Floats], NDArray[np.floating]]] = {
 }
 
 
+def _spans(found: Detections) -> tuple[Floats, Floats]:
+    """The least and the greatest x that each box could reach, however it is turned."""
+    radii = np.hypot(found.boxes[:, 2], found.boxes[:, 3]) / 2
+    return found.boxes[:, 0] - radii, found.boxes[:, 0] + radii
+
+
 def _close_pairs(found: Detections, objects: Detections, criterion: Criterion) -> Iterator[tuple[int, int]]:
     """Each detection with each object that it may match: best detection first, then closest object first."""
-    ranked = np.argsort(-found.scores, kind="stable")
-    step = max(1, PAIRS_AT_ONCE // max(1, len(objects)))
-    for start in range(0, len(found), step):
-        block = ranked[start : start + step]
-        closeness = CLOSENESS[criterion](found.boxes[block], objects.boxes)
+    (lefts, rights), (object_lefts, object_rights) = _spans(found), _spans(objects)
+    across = np.argsort(found.boxes[:, 0])
+    pairs: list[tuple[float, int, float, int]] = []
+    for start in range(0, len(found), STRIP):
+        strip = across[start : start + STRIP]
+        near = np.flatnonzero((object_rights >= lefts[strip].min()) & (object_lefts <= rights[strip].max()))
+        closeness = CLOSENESS[criterion](found.boxes[strip], objects.boxes[near])
         rows, columns = np.nonzero(closeness >= MIN_CLOSENESS)
-        order = np.lexsort((-closeness[rows, columns], rows))
-        yield from zip(block[rows[order]].tolist(), columns[order].tolist(), strict=True)
+        keys = -found.scores[strip[rows]], strip[rows], -closeness[rows, columns], near[columns]
+        pairs += zip(*(key.tolist() for key in keys), strict=True)
+    return ((row, column) for _, row, _, column in sorted(pairs))
 
 
 def _mostly_within(found: Detections, region: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from html import escape
 
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 
 from fiddlehead import _core
 from fiddlehead.detections import Detections
@@ -71,6 +72,13 @@ def mistake_gallery(
     return f'<div class="gallery">{"".join(figures[rank] for rank in sorted(figures))}</div>'
 
 
+def _within(objects: Detections, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    canvas = Image.new("1", (shape[1], shape[0]))
+    for corners in objects.corners:
+        ImageDraw.Draw(canvas).polygon(corners.ravel().tolist(), 1)
+    return np.asarray(canvas)
+
+
 def mask_gallery(model: Segmenter, images: Sequence[ImageMatches], white: float | None) -> str:
     """Masks of images from all over the data, tinted by whether they agree with the labelled ones."""
     figures = []
@@ -78,7 +86,7 @@ def mask_gallery(model: Segmenter, images: Sequence[ImageMatches], white: float 
         sample = images[number].sample
         pixels, truth = sample.read(white), sample.mask
         marked = model.segment(pixels) >= model.mask_threshold
-        labelled = truth > 0 if truth is not None else marked & bool(len(sample.objects))
+        labelled = truth > 0 if truth is not None else marked & _within(sample.objects, marked.shape)
         picture = Image.fromarray(pixels).convert("RGB")
         picture.thumbnail((MASK_SIDE, MASK_SIDE))
         cases = Image.fromarray(np.uint8(2) * labelled + marked).resize(picture.size, Image.Resampling.NEAREST)

@@ -74,7 +74,7 @@ def _details(evaluation: Evaluation, faults: Mistakes, model: Model[Any] | None)
     if isinstance(model, Segmenter):
         lead = (
             'Pixels <b class="right">rightly marked</b>, <b class="detection">wrongly marked</b> '
-            'and <b class="missed">missed</b>. Where objects have only boxes, all that is marked shows as right.'
+            'and <b class="missed">missed</b>. Where the labels have no mask, a pixel is right if it is in a box.'
         )
         table = evaluation.pixels.table().html() if evaluation.pixels else ""
         yield _section("masks", "Masks", lead, table + mask_gallery(model, evaluation.images, white))
