@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use super::plane::Plane;
 use crate::geometry::{Point, Pose};
 
-/// A pixel, and the number of the seed that it is part of, from 0.
+/// A pixel, and the number of the seed that it is part of.
 pub type Seed = ([usize; 2], u32);
 
 /// In a plane of owners: outside the mask, and inside it but owned by no seed.
@@ -59,13 +59,36 @@ fn mask(values: &Plane<f32>, threshold: f32) -> Plane<u32> {
     Plane { values: owners, width: values.width, height: values.height }
 }
 
-/// One seed for each blob of `values` at or above `threshold`.
-pub fn seeds(values: &Plane<f32>, threshold: f32) -> Vec<Seed> {
-    let (mut seeds, mut count) = (Vec::new(), 0);
-    each_blob(mask(values, threshold), |blob, _| {
-        seeds.extend(blob.iter().map(|&pixel| (pixel, count)));
-        count += 1;
-    });
+/// One seed for each peak of at least `floor` that a dip below `dip` times its height parts from every higher one.
+pub fn seeds(values: &Plane<f32>, floor: f32, dip: f32) -> Vec<Seed> {
+    let (width, height) = (values.width, values.height);
+    let mut peaks: Vec<usize> = (0..width * height).filter(|&at| values.values[at] >= floor).collect();
+    peaks.sort_by(|&a, &b| values.values[b].total_cmp(&values.values[a]));
+    let (mut seeds, mut hills) = (Vec::new(), vec![None; width * height]);
+    for (hill, peak) in (0..).zip(peaks) {
+        if hills[peak].is_some() {
+            continue;
+        }
+        hills[peak] = Some(hill);
+        let (first, mut next, mut apart) = (seeds.len(), seeds.len(), true);
+        seeds.push(([peak % width, peak / width], hill));
+        while let Some(&(pixel, _)) = seeds.get(next) {
+            next += 1;
+            for [x, y] in neighbours(pixel, width, height) {
+                match hills[y * width + x] {
+                    Some(other) => apart &= other == hill,
+                    None if values.at(x, y) >= dip * values.values[peak] => {
+                        hills[y * width + x] = Some(hill);
+                        seeds.push(([x, y], hill));
+                    }
+                    None => {}
+                }
+            }
+        }
+        if !apart {
+            seeds.truncate(first);
+        }
+    }
     seeds
 }
 
@@ -167,6 +190,13 @@ mod tests {
     }
 
     #[test]
+    fn a_deep_dip_parts_peaks_and_a_shallow_one_does_not() {
+        let values = Plane { values: vec![0.9, 0.8, 0.85, 0.3, 0.6, 0.0, 0.1], width: 7, height: 1 };
+        let found: Vec<_> = seeds(&values, 0.2, 0.7).into_iter().map(|([x, _], seed)| (x, seed == 0)).collect();
+        assert_eq!(found, [(0, true), (1, true), (2, true), (4, false)]);
+    }
+
+    #[test]
     fn two_seeds_share_a_blob() {
         let found = outlines(&Plane::from_fn(10, 1, |_, _| 1.0), 0.5, &[([1, 0], 0), ([6, 0], 1)], |_| ());
         assert_eq!(found.iter().map(|outline| outline.area).collect::<Vec<_>>(), [4, 6]);
@@ -185,7 +215,7 @@ mod tests {
         #[test]
         fn objects_cover_the_mask_and_contours_enclose_them(values in prop::collection::vec(0.0..1.0f32, 63)) {
             let values = Plane { values, width: 9, height: 7 };
-            let found = outlines(&values, 0.4, &seeds(&values, 0.9), |_| ());
+            let found = outlines(&values, 0.4, &seeds(&values, 0.7, 0.8), |_| ());
             let masked = values.values.iter().filter(|&&value| value >= 0.4).count();
             prop_assert_eq!(found.iter().map(|outline| outline.area).sum::<usize>(), masked);
             prop_assert!(found.iter().all(|outline| enclosed(&outline.contour) >= outline.area as f32));

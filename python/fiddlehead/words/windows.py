@@ -12,6 +12,7 @@ from fiddlehead.datasets import Sample
 from fiddlehead.errors import DatasetError
 from fiddlehead.images import Pixels
 from fiddlehead.model import Arrays
+from fiddlehead.model_file import damaged
 from fiddlehead.words import fitting
 from fiddlehead.words.cache import Cache
 from fiddlehead.words.classifiers import Features, load_classifier
@@ -58,6 +59,8 @@ class WindowVoter:
         self.threads = threads
         dtype = np.uint8 if settings.binary else np.float32
         centres = take(arrays, "centres", dtype, settings.words, LAYOUTS[settings.descriptor][0])
+        if abs(centres).max() > 255:
+            raise damaged("its words lie outside the range of its descriptors")
         parts: dict[str, Arrays] = {}
         for key, array in arrays.items():
             index, _, name = key.rpartition(".")

@@ -13,8 +13,9 @@ use crate::words::outlines::{Outline, outlines, seeds};
 use crate::words::plane::{Plane, resized_colours};
 use crate::{Error, Result};
 
-/// Cells with this probability of being a core are the seed of one object.
-const CORE_THRESHOLD: f32 = 0.25;
+/// A peak of the cores' probability seeds an object if it is this high, and dips to this share of it before any other.
+const CORE_FLOOR: f32 = 0.25;
+const CORE_DIP: f32 = 0.8;
 /// An object's class and core are judged from at most this many of its pixels.
 const SAMPLED_PIXELS: usize = 1024;
 
@@ -118,7 +119,7 @@ impl Votes {
         let (steps, (cores, labels)) = (self.steps(), self.planes.split_last().expect("it has planes"));
         let to_pixel = |cell: [usize; 2]| [0, 1].map(|i| ((cell[i] as f32 + 0.5) / steps[i]) as usize);
         let seeds: Vec<_> =
-            seeds(cores, CORE_THRESHOLD).into_iter().map(|(cell, seed)| (to_pixel(cell), seed)).collect();
+            seeds(cores, CORE_FLOOR, CORE_DIP).into_iter().map(|(cell, seed)| (to_pixel(cell), seed)).collect();
         let mut evidence = Vec::new();
         let outlines = outlines(&self.segment(level, None)?, threshold, &seeds, |pixels| {
             let (mut sums, mut core) = (vec![0.0; labels.len() - 1], 0.0f32);
