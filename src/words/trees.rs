@@ -21,13 +21,18 @@ pub struct Forest {
 }
 
 impl Forest {
-    /// Requires that children come after their parents, so that every walk ends.
+    /// Requires that the trees lie one after another, with children after their parents, so that a row visits no
+    /// node twice.
     pub fn new(nodes: Vec<Node>, roots: Vec<usize>, features: usize) -> Result<Self> {
-        let sound = nodes.iter().enumerate().all(|(index, node)| {
-            let follows = |child| (index + 1..nodes.len()).contains(&child);
-            node.children.is_none_or(|children| node.feature < features && children.into_iter().all(follows))
-        });
-        if features == 0 || !sound || roots.iter().any(|&root| root >= nodes.len()) {
+        let is_tree = |(&root, end): (&usize, usize)| {
+            let sound = |index: usize| {
+                let (Node { feature, children, .. }, later) = (nodes[index], index + 1..end);
+                children.is_none_or(|children| feature < features && children.iter().all(|child| later.contains(child)))
+            };
+            root < end && end <= nodes.len() && (root..end).all(sound)
+        };
+        let ends = roots.iter().copied().skip(1).chain([nodes.len()]);
+        if features == 0 || !roots.iter().zip(ends).all(is_tree) {
             return Err(damaged("its trees point outside themselves"));
         }
         Ok(Self { nodes, roots, features })

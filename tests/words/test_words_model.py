@@ -129,4 +129,5 @@ def test_figures_show_the_steps_at_the_size_of_the_image(dense_model, paper_mode
     )
     votes = np.asarray(pictures["votes"])
     assert votes[sample.mask > 0].mean() > votes[sample.mask == 0].mean()
-    assert (np.asarray(pictures["keypoints"]) == (0, 255, 64)).all(axis=2).any()
+    for colour in (0, 255, 64), (255, 255, 0):
+        assert (np.asarray(pictures["keypoints"]) == colour).all(axis=2).any()

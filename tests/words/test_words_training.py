@@ -108,7 +108,7 @@ def settings(request):
 
 def test_the_cache_saves_work_and_survives_damage(streets, settings, tmp_path, monkeypatch):
     def train():
-        return fh.train(streets[:5], **settings, cache=str(tmp_path)).to_bytes()
+        return fh.train(streets[:5], **settings, cache=tmp_path).to_bytes()
 
     expected = fh.train(streets[:5], **settings).to_bytes()
     assert train() == expected

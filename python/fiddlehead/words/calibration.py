@@ -19,6 +19,10 @@ MIN_IMAGES, MAX_HELD_OUT = 5, 100
 # Labels give angles if a tenth of them lie further than this many degrees from upright.
 UPRIGHT = 5
 POOR = 0.5
+POOR_ADVICE = (
+    "Its held-out boxes are poor, though its mask may serve. The usual causes are too few images, objects that touch "
+    "or are tiny, and sliding windows, which only place objects roughly. For a rigid shape, try method='ferns'."
+)
 
 
 def describe_classes(samples: Sequence[Sample], rotations: bool) -> list[ClassInfo]:
@@ -74,15 +78,11 @@ def calibrate(classes: Sequence[ClassInfo], found: Sequence[Detections], samples
         reported, hits = accepted.sum(axis=1), (accepted & (partners[own] >= 0)).sum(axis=1)
         best = np.argmax(2 * hits / (reported + objects) - PULL * abs(THRESHOLDS - USUAL_THRESHOLD))
         precision, recall = float(hits[best] / max(reported[best], 1)), float(hits[best] / objects)
-        poor = (
-            "Its held-out boxes are poor, though its mask may serve: objects that touch merge, and small ones are "
-            "missed. Label more images, or for a rigid shape try method='ferns'."
-        )
         return replace(
             info,
             min_score=float(THRESHOLDS[best]),
             held_out=HeldOut(objects=objects, precision=precision, recall=recall),
-            advice=(poor,) if min(precision, recall) < POOR else (),
+            advice=(POOR_ADVICE,) if min(precision, recall) < POOR else (),
         )
 
     return [calibrated(info) for info in classes]

@@ -70,7 +70,9 @@ def _scale_for(samples: Sequence[Sample]) -> float:
     size = float(np.median(np.concatenate([sample.objects.sizes[~sample.objects.difficult] for sample in samples])))
     if SUITABLE_SIZES[0] <= size <= SUITABLE_SIZES[1]:
         return 1.0
-    return float(np.clip(np.clip(size, *RESIZED_SIZES) / max(size, 1), MIN_SCALE, MAX_SCALE))
+    # Enlarging must leave room under the limit for images somewhat larger than these.
+    room = max(1, math.sqrt(MAX_PIXELS / 2 / max(math.prod(sample.size) for sample in samples)))
+    return float(np.clip(np.clip(size, *RESIZED_SIZES) / max(size, 1), MIN_SCALE, min(MAX_SCALE, room)))
 
 
 class _Shelf:

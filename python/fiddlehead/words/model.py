@@ -12,16 +12,17 @@ from PIL import Image
 from fiddlehead.config import refuse, unknown
 from fiddlehead.datasets import Sample, white_level
 from fiddlehead.detections import Detections
-from fiddlehead.errors import ImageError, SettingError
+from fiddlehead.errors import DatasetError, ImageError, SettingError
 from fiddlehead.images import ImageSource, Pixels, read_image
 from fiddlehead.model import Model, OnProgress
+from fiddlehead.model_file import damaged
 from fiddlehead.search import Search
 from fiddlehead.words.cache import Cache
 from fiddlehead.words.calibration import calibrate, describe_classes, hold_out
 from fiddlehead.words.context import ContextVoter, learn_context
 from fiddlehead.words.lessons import Lessons
 from fiddlehead.words.settings import WordsSettings
-from fiddlehead.words.voting import MASK_THRESHOLD, MAX_PIXELS, Voter
+from fiddlehead.words.voting import MASK_THRESHOLD, MAX_CLASSES, MAX_PIXELS, Voter
 from fiddlehead.words.windows import WindowVoter, learn_windows
 
 
@@ -46,6 +47,8 @@ class WordsModel(Model[WordsSettings]):
 
     def __init__(self, *, cache: Cache | None = None, **parts: Any) -> None:
         super().__init__(**parts)
+        if len(self.classes) > MAX_CLASSES:
+            raise damaged(f"it claims more than the limit of {MAX_CLASSES} classes")
         stored = self.arrays, self.settings, len(self.classes), self.threads
         dense = self.settings.chosen_classifier == "context"
         self._voter: Voter = ContextVoter(*stored) if dense else WindowVoter(*stored, cache)
@@ -55,11 +58,14 @@ class WordsModel(Model[WordsSettings]):
         # Where the cache lies is no part of the model.
         cache, settings = Cache(settings.cache), replace(settings, cache=None)
         samples = list(samples)
+        classes = describe_classes(samples, settings.rotations)
+        if len(classes) > MAX_CLASSES:
+            raise DatasetError(f"the labels name {len(classes)} classes, and the limit for words is {MAX_CLASSES}")
         kept, held = hold_out(samples, settings.holdout, settings.seed)
         lessons = Lessons(
             samples=samples,
             trial=kept if held else None,
-            classes=describe_classes(samples, settings.rotations),
+            classes=classes,
             settings=settings,
             white=white_level(samples),
             cache=cache,

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from fiddlehead.images import Pixels
 
 MASK_THRESHOLD = 0.5
+# Memory grows with the product of these two.
 MAX_PIXELS = 64_000_000
+MAX_CLASSES = 254
 
 # The class's index, the score, and the contour with the box.
 Candidate = tuple[int, float, tuple[NDArray[np.float32], list[float]]]
