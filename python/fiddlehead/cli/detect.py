@@ -74,8 +74,9 @@ def detect(
 
     searched = objects = failures = 0
     with ExitStack() as stack:
-        # First, because its bar takes over standard output on a terminal.
-        on_progress = stack.enter_context(progress())
+        # The bar passes on whole lines of what shares its terminal, which suits only the table.
+        shares_terminal = output is None and sys.stdout.isatty()
+        on_progress = stack.enter_context(progress()) if format == "table" or not shares_terminal else None
         writer = stack.enter_context(_open_writer(format, output, trained.classes, overwrite, readable))
         writer.check(one.name for one in readable if not is_video(one.path))
         annotator = None
