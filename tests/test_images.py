@@ -177,3 +177,9 @@ def test_large_files_pass_pillows_own_limit_and_leave_it_alone(format, monkeypat
 def test_a_bad_image_is_named(source, cause):
     with pytest.raises(ImageError, match=cause):
         read_image(source)
+
+
+@pytest.mark.filterwarnings("error")
+def test_pillows_warning_about_a_damaged_file_becomes_our_error_too():
+    with pytest.raises(ImageError):
+        read_image(io.BytesIO(saved(Image.fromarray(RGB), "TIFF").getvalue()[:30]))

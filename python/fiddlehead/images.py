@@ -207,7 +207,7 @@ def _decoding(source: object) -> Iterator[None]:
         raise ImageError(f"{name_of(source)}: is over the limit of {MAX_PIXELS:,} pixels") from error
     except MemoryError as error:
         raise ImageError(f"{name_of(source)}: there is not enough memory to decode it") from error
-    except _PILLOW_ERRORS as error:
+    except (*_PILLOW_ERRORS, UserWarning) as error:  # a program may have turned warnings into errors
         cause = getattr(error, "strerror", None) or error
         raise ImageError(f"{name_of(source)}: cannot be read as an image: {cause}") from error
 

@@ -24,6 +24,7 @@ def error_of(path, **options):
     ("good", "bad", "cause"),
     [
         (GOOD, "10 10 30 10 30 30 x 0", "8 values"),
+        (GOOD, "10 10 30 10 30", "5 values"),
         (GOOD, "10 10 30 10 30 30 10 x 0", "'x' is not a number"),
         (GOOD, "10,5 10 30 10 30 30 10 30 x 0", "write decimals with a point"),
         (GOOD, "nan 10 30 10 30 30 10 30 x 0", "NaN"),
@@ -68,7 +69,7 @@ def test_a_broken_row(good, bad, cause, tree):
         ("coco from cvat", '"id": 2,', '"id": 2, "angle": 12,', '{\n   "id": 2', "'angle' is unknown"),
         ("coco from cvat", '"id": 2,', '"id": 2,,', '"id": 2', "not valid JSON"),
         ("labelme", '"nut"', "null", '{\n   "label": null', "no class name"),
-        ("label studio", '"x": 70', '"x": null', '{\n      "id": "r1"', "wrong kind"),
+        ("label studio", '"x": 70', '"x": null', '{\n      "id": "r1"', "not of the kind"),
         ("csv", "150,30", "150,5,30", "scene.png,nut", "8 values"),
     ],
 )
@@ -113,6 +114,11 @@ def listing(*names):
         ({"a.png": None, "a.jpg": None, "a.txt": GOOD}, "could be for any of the images"),
         ({"a.png": None, "a.txt": "a photo of a cat"}, "neither a DOTA row"),
         ({"a.png": None, "a.txt": "0,5,0,5,0,2,0,2"}, "neither a DOTA row"),
+        ({"a.png": None, "a.txt": ".1 .1 .3 .1 .3 .3 .1 .3 x 0"}, "pixels, not fractions"),
+        ({"a.png": None, "a.txt": "0 .5 .5 .2 .2", "data.yaml": "nc: 2\nnames: [x y]"}, "there are 1 names"),
+        ({"a.png": None, "a.csv": "image,label,cx,cy,width,height"}, "lacks angle"),
+        ({"trueLocations.txt": "", "TestImages/test-0.pgm": None}, "is empty"),
+        ({"a.jsonl": f'{{"image": "{"a" * 300}.png", "objects": []}}'}, "was not found"),
         ({"a.png": None, "a.json": {"boxes": []}}, "not a label file in a known format"),
         ({"images/a.png": None, "masks/a.png": np.ones((9, 9), np.uint8)}, "9×9"),
     ],

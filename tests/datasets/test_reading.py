@@ -352,3 +352,12 @@ def test_real_exports_of_one_image_agree(data_folder, tree):
     for other in (voc, coco):
         np.testing.assert_allclose(other.objects.boxes, yolo.objects.boxes, atol=1)
         assert other.objects.labels.tolist() == yolo.objects.labels.tolist()
+
+
+def test_keypoints_after_a_yolo_box_are_not_corners(tree):
+    files = {"a.png": None, "a.txt": "0 .5 .5 .2 .2 .4 .4 .6 .6", "data.yaml": "names: [x]\nkpt_shape: [2, 2]"}
+    assert fh.load_dataset(tree(files))[0].objects.boxes.tolist() == [[100, 50, 40, 20, 0]]
+
+
+def test_the_folder_of_images_leads_to_its_labels(tree, scene, is_the_scene):
+    assert is_the_scene(fh.load_dataset(tree(scene("dota") | {"images/README.txt": "Photos"}) / "images"))

@@ -27,6 +27,7 @@ LAYOUTS = [
     (pairs("{split}_images/{stem}.png", "{split}_labels/{stem}.txt", ROW, a="Train", b="Test"), "test"),
     (pairs("{split}/{stem}.png", "{split}/{stem}.txt", ROW, a="train", b="test", c="test-rotated"), "test"),
     (pairs("{split}/{stem}.png", "{split}/{stem}_mask.png", None, a="train", b="valid"), "valid"),
+    (pairs("obj_{split}_data/{stem}.png", "obj_{split}_data/{stem}.txt", ROW, a="train", b="valid"), "valid"),
     ({"train/pos/a.png": None, "test/pos/b.png": None}, "test"),
     (IN_FOLDERS | {"labels/a.txt": ROW, "labels/b.txt": ROW}, "test"),
     (IN_FOLDERS | {"all.json": listing("a.png", "b.png")}, "test"),
@@ -93,3 +94,10 @@ def test_an_unknown_split_lists_the_real_ones(tree):
         fh.load_dataset(root, "dev")
     with pytest.raises(fh.FiddleheadError, match="it has no splits"):
         fh.load_dataset(root / "train", "test")
+
+
+def test_a_yaml_file_may_be_kept_apart_from_its_images(tree):
+    files = pairs("set/{split}/images/{stem}.png", "set/{split}/labels/{stem}.txt", "0 .5 .5 .2 .2", a="one", b="two")
+    root = tree(files | {"configs/a.yaml": "train: ../set/one/images\nval: ../set/two/images\nnames: [x]"})
+    data = fh.load_dataset(root / "configs" / "a.yaml", purpose="test")
+    assert (data.split, data.classes, [sample.path.stem for sample in data]) == ("val", ["x"], ["b"])

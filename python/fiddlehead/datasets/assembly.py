@@ -31,6 +31,9 @@ def assemble(pages: Sequence[Page], note: Callable[[str], None]) -> list[Sample]
     if count := int((_turns(corners).imag.sum(axis=1) < 0).sum()):
         note(f"counter-clockwise corners in {counted(count, 'box')}: the first was taken as the object's top-left")
     rows[fitted, :5] = boxes_from_corners(corners)
+    if len(rows) and abs(rows[:, :4]).max() < 1.5:
+        example = next(page for page in pages if page.names).label_file
+        raise DatasetError(f"{example}: every box is within a pixel of the corner: give pixels, not fractions")
     oriented, masked = bool(rows[:, 4].any()), any(page.regions for page in pages)
     samples = []
     for page, start, end in zip(pages, starts, starts[1:], strict=False):
@@ -92,8 +95,8 @@ def _regions(page: Page, rows: Floats) -> dict[int, Region]:
     boxed = [index for index in range(len(rows)) if index not in page.regions and index not in page.ignored]
     if not boxed:
         return page.regions
-    outlines = Detections(boxes=rows[boxed, :5]).corners.reshape(-1, 1, 8).tolist()
-    return dict(zip(boxed, map(Polygons, outlines), strict=True)) | page.regions
+    outlines = Detections(boxes=rows[boxed, :5]).corners.reshape(-1, 8).tolist()
+    return {index: Polygons([outline]) for index, outline in zip(boxed, outlines, strict=True)} | page.regions
 
 
 def _paint(image: object, width: int, height: int, orientation: int, regions: dict[int, Region]) -> NDArray[Any]:

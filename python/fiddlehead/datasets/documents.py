@@ -12,6 +12,7 @@ from xml.parsers import expat
 from fiddlehead.errors import DatasetError
 
 MAX_BYTES = 2**31
+MAX_TEXT_BYTES = 2**29
 MAX_YAML_BYTES = 2**18
 MAX_DEPTH = 100
 _CHUNK = 2**14
@@ -28,7 +29,7 @@ def read_bytes(path: str, limit: int = MAX_BYTES) -> bytes:
         raise DatasetError(f"{path}: cannot be read: {error.strerror}") from error
 
 
-def read_lines(path: str, limit: int = MAX_BYTES) -> list[str]:
+def read_lines(path: str, limit: int = MAX_TEXT_BYTES) -> list[str]:
     content = read_bytes(path, limit)
     try:
         text = content.decode().removeprefix("\ufeff")

@@ -12,7 +12,7 @@ from fiddlehead.files import list_files
 from fiddlehead.images import IMAGE_SUFFIXES
 
 _SPLIT_WORD = r"(?:trainval|train|training|val|valid|validation|test|testing)\d*"
-_ROLE_WORD = r"(?:images?|imgs?|labels?|labeltxt|annotations?|masks?|set|data)"
+_ROLE_WORD = r"(?:images?|imgs?|labels?|labeltxt|annotations?|masks?|set|data|obj)"
 _SPLIT_FOLDER = re.compile(rf"(?:{_ROLE_WORD}[-_ ])?({_SPLIT_WORD}(?:[-_ ].+?)??)(?:[-_ ]?{_ROLE_WORD})?")
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z]){_SPLIT_WORD}(?![a-z])")
 _LABEL_FOLDER = re.compile(r"(?:.*[-_ ])?(?:labels?|labeltxt|annotations?|anns?|masks?|xmls?|jsons?|gt)(?:[-_ ].*)?")
@@ -55,6 +55,12 @@ def _parts(path: str) -> list[str]:
     return [part for part in path.lower().replace("\\", "/").split("/") if part not in ("", ".", "..")]
 
 
+def _home(folder: str) -> tuple[str, ...]:
+    """What a folder of labels and its folder of images have in common."""
+    parts = _parts(os.path.abspath(folder))
+    return tuple(part for part in parts if not _LABEL_FOLDER.fullmatch(part) and not _IMAGE_FOLDER.fullmatch(part))
+
+
 def _shared_end(first: Sequence[str], second: Sequence[str]) -> int:
     pairs = enumerate(zip(reversed(first), reversed(second), strict=False))
     return next((count for count, (a, b) in pairs if a != b), min(len(first), len(second)))
@@ -95,16 +101,23 @@ class Layout:
         self.root = os.path.join(root, "")
         self.image_folder = image_folder
         self._files = files
+        self._folders = cache(self._find_folders)
         self._split_of_folder = cache(self._find_split)
+        self._home = cache(_home)
+
+    def folders_of(self, path: str) -> list[str]:
+        """The names of the folders between the root and this file."""
+        return self._folders(folder_of(path))
+
+    def _find_folders(self, folder: str) -> list[str]:
+        return folder[len(self.root) :].split(os.sep)[:-1] if folder.startswith(self.root) else []
 
     def split_of(self, path: str) -> str | None:
         """The split that a folder between the root and this file is named for."""
         return self._split_of_folder(folder_of(path))
 
     def _find_split(self, folder: str) -> str | None:
-        if not folder.startswith(self.root):
-            return None
-        matches = map(_SPLIT_FOLDER.fullmatch, _parts(folder[len(self.root) :]))
+        matches = (_SPLIT_FOLDER.fullmatch(name.lower()) for name in self._folders(folder))
         return next((match[1] for match in matches if match), None)
 
     @cached_property
@@ -136,28 +149,45 @@ class Layout:
             index[key_of(stem_of(path))].append(path)
         return index
 
+    @cached_property
+    def _by_place(self) -> dict[tuple[object, str], list[str]]:
+        """Images by stem and home, and by stem and folder name, for where many folders number their images alike."""
+        index: dict[tuple[object, str], list[str]] = defaultdict(list)
+        for stem, paths in self._by_stem.items():
+            for path in paths:
+                for place in (self._home(folder_of(path)), *_parts(path)[-2:-1]):
+                    index[place, stem].append(path)
+        return index
+
     def has_namesake(self, label: str) -> bool:
         return key_of(stem_of(label)) in self._by_stem
 
     def namesake(self, label: str, names: Iterable[str] = ()) -> str | None:
         """The image that is called as the file `label` is. `names`, from inside the file, settle a tie."""
-        stem = stem_of(label)
-        return self.called(stem_of(stem) if is_image(stem) else stem, label, next(iter(names), stem))
+        stem, name = stem_of(label), next(iter(names), "").replace("\\", "/")
+        if name and not os.path.isabs(name) and stem_of(name) == stem and (path := self._at(name, label)):
+            return path
+        return self.called(stem_of(stem) if is_image(stem) else stem, label, name.rpartition("/")[2] or stem)
+
+    def _at(self, name: str, label: str) -> str | None:
+        # Two slashes start a network path on Windows, which a label file must not make us visit.
+        if not is_image(name) or name.startswith("//"):
+            return None
+        path = os.path.normpath(os.path.join(self.image_folder or folder_of(label), name))
+        return path if os.path.isfile(path) else None
 
     def named(self, name: str, label: str) -> str | None:
         """The image that the file `label` calls `name`, which may be a path on another machine."""
         name = name.replace("\\", "/")
-        # Two slashes start a network path on Windows, which a label file must not make us visit.
-        if is_image(name) and not name.startswith("//"):
-            path = os.path.normpath(os.path.join(self.image_folder or folder_of(label), name))
-            if os.path.isfile(path):
-                return path
         last = name.rpartition("/")[2]
-        return self.called(stem_of(last) if is_image(last) else last, label, name)
+        return self._at(name, label) or self.called(stem_of(last) if is_image(last) else last, label, name)
 
     def called(self, stem: str, label: str, name: str = "") -> str | None:
         """Of the images with this stem, the one that best fits `name` and lies nearest to the file `label`."""
         candidates = self._by_stem.get(key_of(stem), [])
+        if len(candidates) > 1:
+            place = parts[-2] if len(parts := _parts(name)) > 1 else self._home(folder_of(label))
+            candidates = self._by_place.get((place, key_of(stem)), candidates)
         if split := self.split_of(label):
             candidates = [path for path in candidates if self.split_of(path) in (split, None)]
         if len(candidates) < 2:

@@ -83,9 +83,13 @@ class _Search:
         self.files = [os.path.join(root, path.name)] if self.one_file else list_files(root)
         self.layout = Layout(root, None if self.one_file else self.files, str(images) if images else None)
         self.labels = [file for file in self.files if suffix_of(file) in _PARSERS]
-        if not self.one_file and not self.labels and (beside := counterpart(root)):
-            self.files += (more := list_files(beside))
+        if not self.one_file and not any(map(self._may_label, self.labels)) and (beside := counterpart(root)):
+            self.files = self.files + (more := list_files(beside))
             self.labels = [file for file in more if suffix_of(file) in _PARSERS]
+
+    def _may_label(self, file: str) -> bool:
+        """Whether this could be a label file, unlike a README or a list of files."""
+        return suffix_of(file) != ".txt" or self.one_file or self.layout.has_namesake(file)
 
     def dataset(self) -> Dataset:
         name, reading = self._read()
@@ -162,7 +166,7 @@ class _Search:
             try:
                 document = _PARSERS[suffix](file)
             except DatasetError as error:
-                if suffix != ".txt" or self.one_file or self.layout.has_namesake(file):
+                if self._may_label(file):
                     self.failures[file] = str(error)
                 continue
             if format := next((one for one in candidates if one.recognises(document)), None):
@@ -177,7 +181,15 @@ class _Search:
 
     def _read_undecided(self, documents: Sequence[Document], readings: dict[str, Reading]) -> None:
         """An empty or broken text file is in the format of the others, whose reader then says what is wrong."""
-        texts = sorted(readings.keys() & {"dota", "yolo"}, key=lambda name: (-len(readings[name].pages), name))
+        texts: list[str] = [name for name in ("dota", "yolo") if name in readings]
+        texts.sort(key=lambda name: (-len(readings[name].pages), len(readings[name].problems.messages)))
+        if len(texts) == 2 and readings[texts[1]].problems.messages:
+            mistaken = readings.pop(texts[1]).pages
+            own = readings[texts[0]].pages
+            documents = [
+                *documents,
+                *(TextDocument(one.label_file) for one in mistaken.values() if one.image not in own),
+            ]
         for document in documents:
             if suffix_of(document.path) != ".txt":
                 self.failures[document.path] = f"{document.path}: is not a label file in a known format"
@@ -234,7 +246,7 @@ class _Search:
         for image in self.layout.images:
             if image in reading.pages or image in reading.state.get("masks", ()):
                 continue
-            if crops.is_negative(image, self.layout) and self.split in (None, self.layout.split_of(image) or "train"):
+            if crops.is_negative(image, self.layout) and self._holds(self.layout.split_of(image)):
                 background.append(image)
             elif folder_of(image) in folders:
                 unlabelled.append(image)
@@ -246,6 +258,9 @@ class _Search:
             reading.note(f"left out {counted(len(unlabelled), 'image')} with no labels: {some_of(unlabelled)}")
         for image in background:
             reading.page_of(image, Document(image))
+
+    def _holds(self, split: str | None) -> bool:
+        return self.split in (None, split) or (split is None and kind_of(self.split) == "train")
 
     def _pages_of_split(self, reading: Reading) -> list[Page]:
         """Where the label files did not tell the splits apart, lists of images or the images' folders may."""

@@ -8,10 +8,11 @@ from typing import Any
 from fiddlehead.datasets.regions import Bounds, Polygons, Region
 from fiddlehead.detections import Detections
 from fiddlehead.image_headers import Header
-from fiddlehead.images import MAX_PIXELS, ImageFile
+from fiddlehead.images import ImageFile
 
 ROW_LENGTH = 9
 MAX_NAME = 200
+MAX_MASK_SIDE = 2**20
 MAX_COORDINATE = 1e7
 _UNSET = (None, "0", "", False)
 _UNFITTED = (0.0,) * 5
@@ -129,7 +130,7 @@ class Page:
         self.corners[len(self.names) - 1] = points
 
     def add_polygons(
-        self, name: Any, outlines: Sequence[Sequence[float]], marks: Marks = PLAIN, bounds: Bounds | None = None
+        self, name: Any, outlines: list[Sequence[float]], marks: Marks = PLAIN, bounds: Bounds | None = None
     ) -> None:
         """An object in one or more pieces. Whether a rectangle stands for an oriented box is settled by its class."""
         for outline in outlines:
@@ -145,13 +146,13 @@ class Page:
     def corners_to_polygons(self) -> None:
         """Takes the objects given by four corners as polygons after all."""
         for index, points in self.corners.items():
-            self._reshape(index, Polygons([points]))
+            self.regions[index] = Polygons([points])
+            self._set_bounds(index, self.regions[index].bounds)
             self.polygons[index] = points
         self.corners = {}
 
-    def _reshape(self, index: int, region: Region) -> None:
-        self.regions[index] = region
-        self.rows[index * ROW_LENGTH : index * ROW_LENGTH + 5] = _box_of(region.bounds, 0.0)
+    def _set_bounds(self, index: int, bounds: Bounds) -> None:
+        self.rows[index * ROW_LENGTH : index * ROW_LENGTH + 5] = _box_of(bounds, 0.0)
 
     def ignore(self, region: Region) -> None:
         self.ignored[-1 - len(self.ignored)] = region
@@ -175,7 +176,10 @@ class Page:
         whole, piece = self.regions[index], self.regions[len(self.names) - 1]
         assert isinstance(whole, Polygons) and isinstance(piece, Polygons)
         self._drop_last()
-        self._reshape(index, Polygons([*whole.outlines, *piece.outlines]))
+        whole.outlines.extend(piece.outlines)
+        x, y, width, height = self.rows[index * ROW_LENGTH : index * ROW_LENGTH + 4]
+        so_far = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+        self._set_bounds(index, Polygons([so_far, piece.bounds]).bounds)
         self.polygons[index] = None
 
     def _drop_last(self) -> None:
@@ -185,16 +189,13 @@ class Page:
 
     def check_mask_size(self, width: int, height: int, *, whole: bool = False) -> None:
         """Refuses a mask that cannot be this image's, before any memory is spent on it."""
-        fits = (
-            (width, height) == (self.width, self.height)
-            if whole
-            else width <= self.width + 2 and height <= self.height + 2
-        )
-        if min(width, height) < 1 or width * height > MAX_PIXELS or (self.header and not fits):
-            raise ValueError(
-                f"a mask of {width}×{height} does not fit the image"
-                + f" of {self.width}×{self.height}" * bool(self.header)
-            )
+        if min(width, height) < 1 or max(width, height) > MAX_MASK_SIDE:
+            raise ValueError(f"the mask is {width}×{height}, but each side must be from 1 to {MAX_MASK_SIDE:,}")
+        # Tools round a part's edges outwards.
+        spare = 0 if whole else 2
+        fits = width <= self.width + spare and height <= self.height + spare
+        if self.header and not (fits and (not whole or (width, height) == (self.width, self.height))):
+            raise ValueError(f"the mask is {width}×{height}, but the image is {self.width}×{self.height}")
 
 
 def _box_of(bounds: Bounds, angle: float) -> tuple[float, ...]:

@@ -27,7 +27,7 @@ def _cause(error: Exception) -> str:
         return f"{match[1][:60]} is not a {'whole ' if 'literal' in match[0][:20] else ''}number{advice}"
     if isinstance(error, ValueError | FiddleheadError) and "unpack" not in str(error):
         return str(error)
-    return f"a value is missing or of the wrong kind ({error})"
+    return "a value is missing, or is not of the kind or length that the format has there"
 
 
 class Reading:
@@ -97,12 +97,12 @@ class Reading:
             header = read_header(image)
         except ImageError as error:
             self.problems.add(str(error))
-        claimed = tuple(round(float(length or 0)) for length in size)
-        if header and claimed and min(claimed) > 0 and claimed != header[:2]:
+        claimed = tuple(round(float(length or 0), 0) for length in size)
+        if header and claimed and all(length > 0 for length in claimed) and claimed != header[:2]:
             stored = header.orientation >= 5 and claimed == header[1::-1]
             if not stored:
                 self.problems.add(
-                    f"{document.place(part)}: the labels are for an image of {claimed[0]}×{claimed[1]}, "
+                    f"{document.place(part)}: the labels are for an image of {claimed[0]:.0f}×{claimed[1]:.0f}, "
                     f"but {name_of(image)} is {header.width}×{header.height}"
                 )
                 header = None

@@ -25,7 +25,7 @@ class Region(Protocol):
 class Polygons:
     """Outlines, each as `x1, y1, x2, y2, …`. A pixel belongs if its centre is inside any of them."""
 
-    outlines: Sequence[Sequence[float]]
+    outlines: list[Sequence[float]]
 
     @classmethod
     def ellipse(cls, x: float, y: float, width: float, height: float, angle: float) -> Self:

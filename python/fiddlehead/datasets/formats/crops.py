@@ -6,10 +6,9 @@ of the positives names a class.
 
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from fiddlehead.datasets.documents import Document
-from fiddlehead.datasets.layout import Layout, file_name, folder_of, is_image
+from fiddlehead.datasets.layout import Layout, file_name, is_image
 from fiddlehead.datasets.reading import Reading
 
 _ENDING = r"(?:[-_ ]?(?:images?|imgs?|crops?|samples?))?"
@@ -18,18 +17,14 @@ _NEGATIVE = re.compile(rf"(?:neg(?:atives?)?|backgrounds?|bg){_ENDING}")
 _PREFIX = re.compile(r"(pos|neg)(?:itive|ative)?[-_ \d]")
 
 
-def _folders(image: str, layout: Layout) -> tuple[str, ...]:
-    return PurePath(folder_of(image).removeprefix(layout.root)).parts if image.startswith(layout.root) else ()
-
-
 def is_negative(image: str, layout: Layout) -> bool:
-    return any(_NEGATIVE.fullmatch(folder.lower()) for folder in _folders(image, layout))
+    return any(_NEGATIVE.fullmatch(folder.lower()) for folder in layout.folders_of(image))
 
 
 def read(files: Sequence[str], reading: Reading, default_class: str = "object") -> None:
     classes: dict[str, str | None] = {}
     for image in filter(is_image, files):
-        folders = _folders(image, reading.layout)
+        folders = reading.layout.folders_of(image)
         positive = next((index for index, name in enumerate(folders) if _POSITIVE.fullmatch(name.lower())), None)
         if is_negative(image, reading.layout):
             classes[image] = None

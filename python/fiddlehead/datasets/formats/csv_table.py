@@ -14,13 +14,12 @@ from fiddlehead.detections import FLAGS
 
 BOX = ("cx", "cy", "width", "height", "angle")
 COLUMNS = ("image", "frame", "label", "score", *BOX, *FLAGS)
-_NEEDED = {"image", "label", *BOX}
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r\n])")
 
 
 def _header_line(document: Document) -> tuple[int, str] | None:
-    return next((row for row in document.root[:10] if set(re.findall(r"\w+", row[1].lower())) >= _NEEDED), None)
+    return next((row for row in document.root[:10] if {"cx", "cy"} <= set(re.findall(r"\w+", row[1].lower()))), None)
 
 
 def recognises(document: Document) -> bool:
@@ -53,6 +52,8 @@ def read(document: Document, reading: Reading) -> None:
 
     try:
         columns = [cell.strip().lower() for cell in next(reader)]
+        if missing := [column for column in ("image", "label", *BOX) if column not in columns]:
+            raise ValueError(f"the header lacks {', '.join(missing)}")
         reading.each(document, ((first - 1 + reader.line_num, cells) for cells in reader if any(cells)), read_row)
     except csv.Error as error:
         reading.problems.add(f"{document.path}, line {first - 1 + reader.line_num}: is not valid CSV: {error}")

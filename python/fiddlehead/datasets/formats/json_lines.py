@@ -1,7 +1,8 @@
 """Our JSON lines: a line for each image, with everything that is known of its detections."""
 
 import json
-from pathlib import Path
+import os
+import re
 from typing import Any
 
 from fiddlehead.datasets.documents import Document, parse_json
@@ -29,7 +30,7 @@ def _read_line(row: tuple[int, str], document: Document, reading: Reading) -> No
 
 def as_given(image: str) -> str:
     """Our own results name an image as the command was given it, which may be from the working folder."""
-    return str(Path(image).absolute()) if not image.startswith(("//", "\\\\")) and Path(image).is_file() else image
+    return os.path.abspath(image) if not re.match(r"[/\\]{2}", image) and os.path.isfile(image) else image
 
 
 def _read_object(row: tuple[int, dict[str, Any]], page: Page) -> None:

@@ -29,10 +29,9 @@ _GREEN, _VOID_VALUE, _VOID_COLOUR = 0x00FF00, 255, 0xE0E0C0
 MAX_OBJECTS = 100_000
 
 
-def _mask_folder(path: str, layout: Layout) -> tuple[str, ...]:
+def _mask_folder(path: str, layout: Layout) -> Sequence[str]:
     """The folders from the one of masks down to the file."""
-    parts = PurePath(folder_of(path).removeprefix(layout.root)).parts
-    parts = parts if path.startswith(layout.root) else parts[-2:]
+    parts = layout.folders_of(path) if path.startswith(layout.root) else PurePath(path).parts[-3:-1]
     return next((parts[index:] for index, part in enumerate(parts) if _FOLDER.fullmatch(part.lower())), ())
 
 

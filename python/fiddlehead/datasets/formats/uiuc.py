@@ -40,6 +40,8 @@ def read(root: Path, split: str, reading: Reading) -> None:
 
 
 def _read_truth(document: Document, reading: Reading) -> None:
+    if not document.root:
+        raise ValueError("the file is empty")
     reading.each(document, document.root, _read_row, document, reading)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from operator import mul
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from fiddlehead.errors import DatasetError, FiddleheadError
 from fiddlehead.files import write_atomically
 
 YAML_SUFFIXES = (".yaml", ".yml")
+_SPLITS = ("train", "val", "test")
 _LISTS_OF_NAMES = ("classes.txt", "class_names.txt", "_darknet.labels")
 _SOUGHT = (*YAML_SUFFIXES, *_LISTS_OF_NAMES, ".names")
 # From `labels` in `train/labels`, or from `train` in `labels/train`, and one more for a YAML file beside the dataset.
@@ -31,6 +32,14 @@ _LEVELS_SEARCHED = 4
 _LARGEST_FRACTION = 3
 
 Names = dict[int, str]
+
+
+class Classes(NamedTuple):
+    """The names of the classes, the file that gave them, and whether it says that keypoints follow each box."""
+
+    names: Names
+    source: str | None = None
+    has_keypoints: bool = False
 
 
 def is_list_of_names(path: str) -> bool:
@@ -77,10 +86,15 @@ def _settings(path: str) -> dict[str, Any]:
 def _names_in(path: str) -> Names:
     if suffix_of(path) not in YAML_SUFFIXES:
         return dict(enumerate(name for line in read_lines(path) if (name := line.strip())))
-    names = _settings(path).get("names", [])
+    settings = _settings(path)
+    names = settings.get("names", [])
     pairs = list(enumerate(names) if isinstance(names, list) else names.items() if isinstance(names, dict) else [])
     if isinstance(names, str) or not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
         raise DatasetError(f"{path}: `names` must list the class names, or map numbers to them")
+    if pairs and (count := settings.get("nc", str(len(pairs)))) != str(len(pairs)):
+        raise DatasetError(
+            f"{path}: `nc` is {count if isinstance(count, str) else 'no number'}, but there are {len(pairs)} names"
+        )
     return {int(key): name for key, name in pairs}
 
 
@@ -107,13 +121,28 @@ def _is_inner(folder_name: str) -> bool:
 def root_of(settings: str) -> str:
     """The folder that a YAML file describes. Its `path` is often another machine's, and then its own folder serves."""
     home = folder_of(settings) or os.curdir
-    named = _settings(settings).get("path")
-    if isinstance(named, str) and named.strip("./\\") and not named.replace("\\", "/").startswith("//"):
-        named = named.replace("\\", "/").rstrip("/")
-        for path in (os.path.join(home, named), os.path.join(home, named.rpartition("/")[2])):
-            if os.path.isdir(path):
-                return os.path.normpath(path)
-    return home
+    declared = _settings(settings)
+    named = _local(declared.get("path")).rstrip("/")
+    guesses = (os.path.join(home, named), os.path.join(home, named.rpartition("/")[2])) if named else ()
+    base = os.path.normpath(next(filter(os.path.isdir, guesses), home))
+    entries = [entry for split in _SPLITS for entry in _entries(declared, split)]
+    if any(_locate(entry, base) for entry in entries):
+        return base
+    # The splits are somewhere else. The dataset then starts above the folders of images.
+    folders = [os.path.abspath(path) for entry in entries if os.path.isdir(path := os.path.join(base, entry))]
+    tops = [(folder + os.sep).rpartition(f"{os.sep}images{os.sep}")[0] or folder for folder in folders]
+    return os.path.commonpath(tops) if tops else base
+
+
+def _local(entry: object) -> str:
+    """A path from a YAML file, or nothing where it is no text or would reach into the network."""
+    path = entry.replace("\\", "/") if isinstance(entry, str) else ""
+    return "" if path.startswith("//") else path
+
+
+def _entries(declared: dict[str, Any], split: str) -> list[str]:
+    entries = declared.get(split, [])
+    return list(filter(None, map(_local, entries if isinstance(entries, list) else [entries])))
 
 
 def declared_splits(settings: str | None, images: Sequence[str]) -> Iterator[tuple[str, set[str]]]:
@@ -122,12 +151,9 @@ def declared_splits(settings: str | None, images: Sequence[str]) -> Iterator[tup
         return
     declared, root = _settings(settings), root_of(settings)
     whole = [os.path.abspath(image) for image in images]
-    for split in ("train", "val", "test"):
+    for split in _SPLITS:
         folders, stems = [], set()
-        entries = declared.get(split, [])
-        for entry in entries if isinstance(entries, list) else [entries]:
-            if not isinstance(entry, str) or not entry or not (path := _locate(entry, root)):
-                continue
+        for path in filter(None, (_locate(entry, root) for entry in _entries(declared, split))):
             if os.path.isdir(path):
                 folders.append(os.path.join(os.path.abspath(path), ""))
             else:
@@ -143,7 +169,7 @@ def _ending(path: str) -> tuple[str, ...]:
 
 def _locate(entry: str, root: str) -> str | None:
     """The longest ending of `entry` that exists under `root`. Roboflow writes `../train/images` for `train/images`."""
-    parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", "..")]
+    parts = [part for part in entry.split("/") if part not in ("", "..")]
     endings = (os.path.join(root, *parts[start:]) for start in range(len(parts)))
     return next((path for path in endings if os.path.isdir(path) or os.path.isfile(path)), None)
 
@@ -155,34 +181,33 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document, reading: Reading) -> None:
     if page := reading.page_beside(document):
-        reading.each(document, document.root, _read_row, page, _names_for(document, reading), reading, document)
+        reading.each(document, document.root, _read_row, page, _classes_for(document, reading), reading, document)
 
 
-def _names_for(document: Document, reading: Reading) -> tuple[str | None, Names]:
-    known = reading.state.setdefault("names", {})
+def _classes_for(document: Document, reading: Reading) -> Classes:
+    known: dict[str, Classes] = reading.state.setdefault("classes", {})
     if (folder := folder_of(document.path)) not in known:
-        known[folder] = None, {}
+        known[folder] = Classes({})
         try:
-            source = reading.state.get("settings") or _source_of_names(folder)
-            known[folder] = source, (_names_in(source) if source else {})
+            if source := reading.state.get("settings") or _source_of_names(folder):
+                posed = suffix_of(source) in YAML_SUFFIXES and "kpt_shape" in _settings(source)
+                known[folder] = Classes(_names_in(source), source, posed)
         except DatasetError as error:
             reading.problems.add(str(error))
-        if not known[folder][1]:
+        if not known[folder].names:
             reading.note("no data.yaml or classes.txt names the classes, so they go by their numbers")
-    source, names = known[folder]
-    return source, names
+    return known[folder]
 
 
-def _read_row(
-    row: tuple[int, str], page: Page, naming: tuple[str | None, Names], reading: Reading, document: Document
-) -> None:
+def _read_row(row: tuple[int, str], page: Page, classes: Classes, reading: Reading, document: Document) -> None:
     if row[1].lstrip()[0] == "#":
         return
     number, *values = map(float, row[1].split())
+    names, source, has_keypoints = classes
+    values = values[:4] if has_keypoints else values
     count = len(values) + 1
     if count < 5 or (count % 2 == 0 and count != 10):
         raise ValueError(_wrong_count(count))
-    source, names = naming
     if (name := names.get(number)) is None:  # type: ignore[call-overload]
         if not number.is_integer() or number < 0:
             raise ValueError(f"the row starts with {number:g}, which is no class number")
