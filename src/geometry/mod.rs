@@ -1,6 +1,8 @@
-//! Oriented boxes and how much they overlap.
+//! Oriented boxes, how much they overlap, and which of several to keep.
 
 mod overlap;
 mod pose;
+mod suppression;
 
 pub use pose::{Point, Pose, angle_between};
+pub use suppression::suppress;

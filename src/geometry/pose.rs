@@ -44,8 +44,18 @@ impl Pose {
     /// Unit vectors in the image towards the object's own right and its own bottom.
     pub fn axes(&self) -> [Point; 2] {
         let (sin, cos) = self.angle.to_radians().sin_cos();
-        let side = if self.mirrored { -1.0 } else { 1.0 };
-        [[side * cos, side * sin], [-sin, cos]]
+        [[self.handedness() * cos, self.handedness() * sin], [-sin, cos]]
+    }
+
+    /// 1, or −1 for a mirror image.
+    pub fn handedness(&self) -> f32 {
+        if self.mirrored { -1.0 } else { 1.0 }
+    }
+
+    /// Half the width and half the height of the upright rectangle around the box.
+    pub fn extent(&self) -> [f32; 2] {
+        let [right, down] = self.axes();
+        [0, 1].map(|axis| (right[axis].abs() * self.width + down[axis].abs() * self.height) / 2.0)
     }
 
     /// Maps an offset from the upright object's centre into the image.

@@ -138,6 +138,11 @@ impl Image {
         Self { data: vec![0; width * height * channels], width, height, channels }
     }
 
+    /// A grey image gives its one channel for all three.
+    pub fn at(&self, x: usize, y: usize, channel: usize) -> u8 {
+        self.data[(y * self.width + x) * self.channels + channel.min(self.channels - 1)]
+    }
+
     pub fn view(&self) -> View<'_> {
         View::new(&self.data, self.width, self.height, self.channels).expect("an image's size fits its data")
     }

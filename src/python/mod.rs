@@ -2,8 +2,10 @@
 
 mod archive;
 mod convert;
+mod detector;
 mod geometry;
 mod threads;
+mod training;
 mod words;
 
 use pyo3::prelude::*;
@@ -26,7 +28,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(instruction_set, module)?)?;
     module.add_function(wrap_pyfunction!(instruction_sets, module)?)?;
     archive::register(module)?;
+    detector::register(module)?;
     geometry::register(module)?;
     words::register(module)?;
+    training::register(module)?;
     Ok(())
 }

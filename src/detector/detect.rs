@@ -1,0 +1,190 @@
+//! One detection, from pixels to named boxes.
+
+use rayon::prelude::*;
+
+use super::propose::{Proposal, Proposer};
+use super::{Class, Model, Search, Stage, Stopwatch, levels};
+use crate::archive::Archive;
+use crate::geometry::{Pose, suppress};
+use crate::image::{Octaves, View};
+use crate::{Error, Result, tune};
+
+/// A measured size may be this factor outside the range searched, so that a range of one size finds something.
+const SIZE_SLACK: f32 = 1.15;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Detection {
+    pub pose: Pose,
+    /// Between 0 and 1.
+    pub score: f64,
+    pub class: usize,
+    /// The box is cut by the image's edge.
+    pub truncated: bool,
+}
+
+/// A detection before its score is calibrated.
+struct Candidate {
+    pose: Pose,
+    margin: f32,
+    class: usize,
+}
+
+/// A checked model, ready to detect. Threads may share it; it works on the current rayon pool.
+pub struct Detector {
+    model: Model,
+    proposer: Proposer,
+}
+
+impl Detector {
+    pub fn new(model: Model) -> Result<Self> {
+        model.validate()?;
+        Ok(Self { proposer: Proposer::new(model.plan, &model.groups), model })
+    }
+
+    /// Opens the contents of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::new(Model::from_archive(&Archive::from_bytes(bytes)?)?)
+    }
+
+    pub fn classes(&self) -> &[Class] {
+        &self.model.classes
+    }
+
+    /// Every class at its own threshold and sizes, anywhere and at any heading.
+    pub fn default_search(&self) -> Search {
+        Search::everywhere(
+            self.classes().iter().map(|class| class.min_score).collect(),
+            self.classes().iter().map(|class| class.min_size).collect(),
+        )
+    }
+
+    /// The objects in an image, best first.
+    pub fn detect(&self, image: View, search: &Search) -> Result<Vec<Detection>> {
+        self.detect_timed(image, search, &Stopwatch::default())
+    }
+
+    pub fn detect_timed(&self, image: View, search: &Search, watch: &Stopwatch) -> Result<Vec<Detection>> {
+        let sizes = self.sizes(search)?;
+        if image.bounds().is_empty() {
+            return Ok(Vec::new());
+        }
+        let octaves = watch.time(Stage::Pyramid, || Octaves::new(image));
+        let proposals = self.proposer.propose(&octaves, &sizes, search, None, watch);
+        if tune!("debug", 0.0) > 1.0 {
+            eprintln!(
+                "proposals {:?}",
+                (0..sizes.len()).map(|g| proposals.iter().filter(|p| p.group == g).count()).collect::<Vec<_>>()
+            );
+        }
+        let examine = |proposal| watch.time(Stage::Refine, || self.examine(&octaves, proposal));
+        let mut candidates: Vec<Candidate> = proposals.par_iter().filter_map(examine).collect();
+        let reported = |candidate: &Candidate| self.classes()[candidate.class].reported(candidate.pose);
+        let candidates = watch.time(Stage::Suppress, || {
+            candidates.retain(|candidate| {
+                let size = reported(candidate).size();
+                size * SIZE_SLACK >= search.min_sizes[candidate.class] && size <= search.max_size * SIZE_SLACK
+            });
+            candidates.sort_by(|a, b| b.margin.total_cmp(&a.margin));
+            suppress(candidates, |candidate| candidate.pose, |kept, other| self.same_object(kept, other))
+        });
+        let finish = |candidate: &Candidate| {
+            let class = &self.classes()[candidate.class];
+            let [slope, offset] = self.model.calibration;
+            let score = logistic(slope * f64::from(candidate.margin) + offset);
+            (score >= search.min_scores[candidate.class]).then_some(())?;
+            let pose = class.reported(watch.time(Stage::Outline, || class.outline.fit(&octaves, candidate.pose)));
+            let pose = search.facing(pose, if class.oriented { class.symmetry } else { 0 })?;
+            search.holds(&pose).then(|| Detection::new(pose, score, candidate.class, image))
+        };
+        Ok(candidates.par_iter().filter_map(finish).collect())
+    }
+
+    /// The estimator's windows whose root score reaches `threshold`, best first, under their group's first class.
+    pub fn hypotheses(&self, image: View, search: &Search, threshold: f32) -> Result<Vec<Detection>> {
+        let sizes = self.sizes(search)?;
+        if self.model.groups.iter().any(|group| group.estimator.is_none()) {
+            return Err(Error::Input(r#"this model has no estimator: train it with propose="estimator""#.into()));
+        }
+        if image.bounds().is_empty() {
+            return Ok(Vec::new());
+        }
+        let proposals =
+            self.proposer.propose(&Octaves::new(image), &sizes, search, Some(threshold), &Stopwatch::default());
+        let detection = |p: Proposal| {
+            Detection::new(p.pose, logistic(p.score.into()), self.model.groups[p.group].classes[0], image)
+        };
+        Ok(proposals.into_iter().filter(|proposal| search.holds(&proposal.pose)).map(detection).collect())
+    }
+
+    /// A crop gives the whole image's detections in a region if it has the first number of pixels around the region,
+    /// and its origin is a multiple of the second. Requires a finite `max_size`.
+    pub fn reach_and_alignment(&self, search: &Search) -> Result<(usize, usize)> {
+        let windows = self.model.groups.iter().map(|group| group.shape.size).zip(self.sizes(search)?);
+        let levels = levels(&self.model.plan, &windows.collect::<Vec<_>>());
+        let coarsest = levels.keys().last().map_or(1.0, |step| step.value());
+        // Twice a window's reach also holds the neighbours that could suppress it.
+        let reach = (2.0 * coarsest * self.proposer.reach() as f32).ceil() as usize;
+        let common_multiple =
+            |a: usize, b: usize| (1..=b).map(|factor| a * factor).find(|multiple| multiple % b == 0).unwrap_or(a);
+        let periods = levels.keys().map(|step| step.period(self.model.plan.hog.cell));
+        Ok((reach, periods.fold(2 * (coarsest as usize).next_power_of_two(), common_multiple)))
+    }
+
+    /// The range of sizes that each group has to scan. It is empty where none of its classes is wanted.
+    fn sizes(&self, search: &Search) -> Result<Vec<[f32; 2]>> {
+        let count = self.classes().len();
+        if search.min_scores.len() != count || search.min_sizes.len() != count {
+            return Err(Error::Input(format!("a search needs a score and a size for each of the {count} classes")));
+        }
+        let smallest = |classes: &[usize]| {
+            let wanted = classes.iter().filter(|&&class| search.min_scores[class] <= 1.0);
+            wanted.map(|&class| search.min_sizes[class]).reduce(f32::min)
+        };
+        Ok(self
+            .model
+            .groups
+            .iter()
+            .map(|group| smallest(&group.classes).map_or([1.0, 0.0], |low| [low, search.max_size]))
+            .collect())
+    }
+
+    fn examine(&self, octaves: &Octaves, proposal: &Proposal) -> Option<Candidate> {
+        let group = &self.model.groups[proposal.group];
+        let Some(refiner) = &group.refiner else {
+            return Some(Candidate { pose: proposal.pose, margin: proposal.score, class: group.classes[0] });
+        };
+        let (pose, values) = refiner.refine(octaves, proposal.pose, |_| ())?;
+        let margins: Vec<f32> = refiner.verifier.apply(&values).collect();
+        let names = group.classes.iter().zip(refiner.naming.apply(&values)).zip(&margins);
+        let odds = names.map(|((&class, looks), margin)| {
+            (
+                class,
+                looks + tune!("nmargin", 0.5) * margin + tune!("nsize", 0.3) * self.classes()[class].size_fit(&pose),
+            )
+        });
+        let (class, _) = odds.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let margin = margins.iter().copied().fold(f32::MIN, f32::max) + tune!("fernw", 0.03) * proposal.score;
+        Some(Candidate { pose, margin, class })
+    }
+
+    fn same_object(&self, kept: &Candidate, other: &Candidate) -> bool {
+        let (a, b) = (&kept.pose, &other.pose);
+        let shared = a.intersection(b);
+        let (area_a, area_b) = (a.width * a.height, b.width * b.height);
+        shared > self.model.max_overlap * (area_a + area_b - shared)
+            || shared > tune!("inside", 0.7) * area_a.min(area_b)
+                && area_a.max(area_b) < tune!("nest", 8.0) * area_a.min(area_b)
+    }
+}
+
+fn logistic(logit: f64) -> f64 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
+impl Detection {
+    fn new(pose: Pose, score: f64, class: usize, image: View) -> Self {
+        let [across, down] = pose.extent();
+        let cut = |centre: f32, extent: f32, length: usize| centre < extent || centre + extent > length as f32;
+        Self { pose, score, class, truncated: cut(pose.x, across, image.width()) || cut(pose.y, down, image.height()) }
+    }
+}

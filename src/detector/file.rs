@@ -1,0 +1,191 @@
+//! The model's place in a model file, and the checks that make any file safe to scan with.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Class, Group, Model, Plan, Shape};
+use crate::Result;
+use crate::archive::{Archive, damaged};
+use crate::ferns::{Estimator, Ferns};
+use crate::hog::Grid;
+use crate::refine::{Linear, Outline, Refiner};
+
+const MAX_HEADINGS: usize = 128;
+const MAX_STEPS: usize = 8;
+/// Steered ferns take four bytes for each probe at each steering.
+const MAX_STEERED_PROBES: usize = 1 << 25;
+
+/// The header's `parameters`.
+#[derive(Serialize, Deserialize)]
+struct Parameters {
+    plan: Plan,
+    groups: Vec<GroupParameters>,
+    log_sides: Vec<[[f32; 2]; 2]>,
+    max_overlap: f32,
+    calibration: [f64; 2],
+}
+
+#[derive(Serialize, Deserialize)]
+struct GroupParameters {
+    classes: Vec<usize>,
+    shape: Shape,
+    bits: usize,
+    estimator: bool,
+    refiner: Option<RefinerParameters>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RefinerParameters {
+    grid: Grid,
+    steps: usize,
+    screens: usize,
+}
+
+fn store_ferns(archive: &mut Archive, name: &str, ferns: &Ferns) {
+    archive.insert::<i8>(format!("{name}.probes"), bytemuck::cast_slice(&ferns.probes));
+    archive.insert(format!("{name}.tables"), &ferns.tables);
+    archive.insert(format!("{name}.thresholds"), &ferns.thresholds);
+}
+
+fn read_ferns(archive: &Archive, name: &str, bits: usize) -> Result<Ferns> {
+    Ok(Ferns {
+        bits,
+        probes: bytemuck::try_cast_slice(&archive.get::<i8>(&format!("{name}.probes"))?).map_err(damaged)?.to_vec(),
+        tables: archive.get(&format!("{name}.tables"))?,
+        thresholds: archive.get(&format!("{name}.thresholds"))?,
+    })
+}
+
+impl Group {
+    fn store(&self, archive: &mut Archive, name: &str) -> GroupParameters {
+        store_ferns(archive, &format!("{name}.ferns"), &self.ferns);
+        if let Some(estimator) = &self.estimator {
+            store_ferns(archive, &format!("{name}.estimator"), &estimator.root);
+            archive.insert(format!("{name}.estimator.votes"), &estimator.votes);
+        }
+        let refiner = self.refiner.as_ref().map(|refiner| {
+            let mut store = |part: &str, linear: &Linear| archive.insert(format!("{name}.{part}"), &linear.rows);
+            refiner.steps.iter().enumerate().for_each(|(i, step)| store(&format!("steps.{i}"), step));
+            refiner.screens.iter().enumerate().for_each(|(i, screen)| store(&format!("screens.{i}"), screen));
+            store("facing", &refiner.facing);
+            store("verifier", &refiner.verifier);
+            store("naming", &refiner.naming);
+            RefinerParameters { grid: refiner.grid, steps: refiner.steps.len(), screens: refiner.screens.len() }
+        });
+        let (classes, estimator) = (self.classes.clone(), self.estimator.is_some());
+        GroupParameters { classes, shape: self.shape, bits: self.ferns.bits, estimator, refiner }
+    }
+
+    fn read(archive: &Archive, name: &str, parameters: GroupParameters) -> Result<Self> {
+        let GroupParameters { classes, shape, bits, estimator, refiner } = parameters;
+        let linear = |part: &str| -> Result<_> { Ok(Linear { rows: archive.get(&format!("{name}.{part}"))? }) };
+        let several =
+            |part: &str, count: usize| (0..count).map(|i| linear(&format!("{part}.{i}"))).collect::<Result<_>>();
+        let estimator = estimator.then(|| -> Result<_> {
+            let root = read_ferns(archive, &format!("{name}.estimator"), bits)?;
+            Ok(Estimator { root, votes: archive.get(&format!("{name}.estimator.votes"))? })
+        });
+        let refiner = refiner.map(|RefinerParameters { grid, steps, screens }| -> Result<_> {
+            let (steps, screens) = (several("steps", steps)?, several("screens", screens)?);
+            Ok(Refiner {
+                grid,
+                steps,
+                screens,
+                facing: linear("facing")?,
+                verifier: linear("verifier")?,
+                naming: linear("naming")?,
+            })
+        });
+        let ferns = read_ferns(archive, &format!("{name}.ferns"), bits)?;
+        Ok(Self { classes, shape, ferns, estimator: estimator.transpose()?, refiner: refiner.transpose()? })
+    }
+
+    fn is_valid(&self, classes: usize) -> bool {
+        let Shape { size, aspect, headings, period, .. } = self.shape;
+        (8.0..=256.0).contains(&size)
+            && (1e-3..=1e3).contains(&aspect)
+            && (1..=MAX_HEADINGS).contains(&headings)
+            && (1.0..=360.0).contains(&period)
+            && !self.classes.is_empty()
+            && self.classes.iter().all(|&class| class < classes)
+            && self.ferns.is_valid()
+            && self.estimator.as_ref().is_none_or(|estimator| estimator.is_valid(headings))
+            && self
+                .refiner
+                .as_ref()
+                .is_none_or(|refiner| refiner.steps.len() <= MAX_STEPS && refiner.is_valid(self.classes.len()))
+    }
+}
+
+impl Model {
+    pub fn to_archive(&self) -> Archive {
+        let mut archive = Archive::default();
+        let groups = self
+            .groups
+            .iter()
+            .enumerate()
+            .map(|(i, group)| group.store(&mut archive, &format!("groups.{i}")))
+            .collect();
+        for (i, class) in self.classes.iter().enumerate() {
+            archive.insert::<f32>(format!("classes.{i}.outline"), bytemuck::cast_slice(&class.outline.edges));
+        }
+        let log_sides = self.classes.iter().map(|class| class.log_sides).collect();
+        let parameters = Parameters {
+            plan: self.plan,
+            groups,
+            log_sides,
+            max_overlap: self.max_overlap,
+            calibration: self.calibration,
+        };
+        let header = [
+            ("method", "ferns".into()),
+            ("classes", serde_json::json!(self.classes)),
+            ("parameters", serde_json::json!(parameters)),
+        ];
+        archive.header = header.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        archive
+    }
+
+    pub fn from_archive(archive: &Archive) -> Result<Self> {
+        let entry = |name: &str| archive.header.get(name).unwrap_or(&Value::Null);
+        if entry("method") != "ferns" {
+            return Err(damaged(format!("its method is {}, not ferns", entry("method"))));
+        }
+        let Parameters { plan, groups, log_sides, max_overlap, calibration } =
+            Parameters::deserialize(entry("parameters")).map_err(damaged)?;
+        let mut classes = Vec::<Class>::deserialize(entry("classes")).map_err(damaged)?;
+        for (i, class) in classes.iter_mut().enumerate() {
+            class.log_sides = *log_sides.get(i).ok_or_else(|| damaged("a class has no sizes"))?;
+            let edges = archive.get::<f32>(&format!("classes.{i}.outline"))?;
+            class.outline = Outline { edges: bytemuck::try_cast_slice(&edges).map_err(damaged)?.to_vec() };
+        }
+        let groups =
+            groups.into_iter().enumerate().map(|(i, group)| Group::read(archive, &format!("groups.{i}"), group));
+        Ok(Self { plan, classes, groups: groups.collect::<Result<_>>()?, max_overlap, calibration })
+    }
+
+    /// Fails unless every index and size that detection relies on is in range.
+    pub(super) fn validate(&self) -> Result<()> {
+        let plan = &self.plan;
+        let class_is_valid = |class: &Class| {
+            let sides = class.log_sides.iter().all(|[mean, spread]| mean.abs() < 30.0 && (1e-3..30.0).contains(spread));
+            sides && (1e-3..1e9).contains(&class.min_size) && class.outline.is_valid()
+        };
+        let steered = |group: &Group| group.ferns.probes.len() * group.shape.steerings().len();
+        let problem =
+            if !(plan.hog.is_valid() && plan.estimator_hog().is_valid() && (1..=8).contains(&plan.levels_per_octave)) {
+                "its scan settings are out of range"
+            } else if !self.classes.iter().all(class_is_valid) {
+                "its classes are out of range"
+            } else if self.groups.is_empty() || !self.groups.iter().all(|group| group.is_valid(self.classes.len())) {
+                "its arrays do not fit its header"
+            } else if self.groups.iter().map(steered).sum::<usize>() > MAX_STEERED_PROBES {
+                "its ferns, times their headings, are past the limit"
+            } else if !(1e-6..1e6).contains(&self.calibration[0]) || self.calibration[1].abs() > 1e6 {
+                "its calibration is out of range"
+            } else {
+                return Ok(());
+            };
+        Err(damaged(problem))
+    }
+}

@@ -1,0 +1,57 @@
+//! Decides which classes share a window, and that window's shape, size and headings.
+
+use super::recipe::Recipe;
+use super::symmetry::{Hand, Traits};
+use crate::detector::Shape;
+use crate::tune;
+
+/// More classes than this blur one window's ferns.
+const MAX_CLASSES: usize = 6;
+
+pub(super) fn groups(recipe: &Recipe, traits: &[Traits]) -> Vec<(Vec<usize>, Shape)> {
+    let mirrored = |class: usize| traits[class].hand == Hand::Both;
+    let mut order: Vec<usize> = (0..traits.len()).collect();
+    order.sort_by(|&a, &b| mirrored(a).cmp(&mirrored(b)).then(traits[a].aspect.total_cmp(&traits[b].aspect)));
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for class in order {
+        // Only the verifier can tell the classes of one window apart.
+        let joins = |group: &&mut Vec<usize>| {
+            let alike = traits[class].aspect < tune!("gaspect", 1.65) * traits[group[0]].aspect
+                && mirrored(class) == mirrored(group[0]);
+            recipe.refine && alike && group.len() < MAX_CLASSES
+        };
+        match groups.last_mut().filter(joins) {
+            Some(group) => group.push(class),
+            None => groups.push(vec![class]),
+        }
+    }
+    groups.into_iter().map(|classes| (classes.clone(), shape(recipe, traits, &classes))).collect()
+}
+
+/// The window for objects from `min_size` up. Enlarging an image adds cost and no detail, so small ones get less.
+pub(super) fn window_size(recipe: &Recipe, min_size: f32) -> f32 {
+    (min_size * recipe.plan.half_level() * tune!("enlarge", 1.25))
+        .clamp(tune!("minwin", 0.55) * recipe.window, recipe.window)
+}
+
+fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
+    let aspect = (traits[classes[0]].aspect * traits[classes[classes.len() - 1]].aspect).sqrt();
+    let size =
+        window_size(recipe, classes.iter().map(|&class| recipe.classes[class].min_size).fold(f32::MAX, f32::min));
+    let divides =
+        |period: u32| classes.iter().all(|&class| traits[class].symmetry == 0 || period % traits[class].symmetry == 0);
+    let mut period = [60, 90, 180].into_iter().find(|&period| divides(period)).unwrap_or(360) as f32;
+    if recipe.refine && tune!("fold", 0.0) > 0.0 {
+        period = period.min(180.0);
+    }
+    // Between two headings, the end of a long window should move by no more than a few cells.
+    let length = size * aspect.max(1.0 / aspect).sqrt() / recipe.plan.hog.cell as f32;
+    let per_turn = recipe.headings.unwrap_or(if length > tune!("long", 14.0) { 32 } else { 16 });
+    let round = classes.iter().all(|&class| traits[class].symmetry == 0);
+    let (headings, period) = if recipe.rotations && !round {
+        ((per_turn as f32 * period / 360.0).ceil() as usize, period)
+    } else {
+        (1, 360.0)
+    };
+    Shape { size, aspect, headings, period, mirrored: traits[classes[0]].hand == Hand::Both }
+}

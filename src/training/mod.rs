@@ -1,0 +1,149 @@
+//! Trains a fern model:
+//!
+//! ```text
+//! collect chips and scenes → line up each class → group the classes → boost ferns → learn poses → learn to verify → learn outlines
+//! ```
+//!
+//! Every random choice is keyed to its job and its index, and every sum has a fixed order, so the model does not depend
+//! on the number of threads.
+
+mod alignment;
+mod augment;
+mod backgrounds;
+mod cascade;
+mod collection;
+mod edges;
+mod groups;
+mod lesson;
+mod recipe;
+mod refinement;
+mod symmetry;
+
+pub use alignment::Angles;
+pub use collection::{Allowance, Extract, Label, Role};
+use collection::{Example, Scene};
+use lesson::Lesson;
+pub use recipe::Recipe;
+pub use symmetry::{Hand, Traits};
+
+use crate::detector::{Class, Group, Model};
+use crate::progress::Progress;
+use crate::{Error, Result, tune};
+
+impl Recipe {
+    /// The scale at which the smallest objects fill their window.
+    pub fn finest_scale(&self) -> f32 {
+        let scale = |min_size: f32| groups::window_size(self, min_size) / (min_size * self.plan.half_level());
+        self.classes.iter().map(|class| scale(class.min_size)).fold(0.0, f32::max)
+    }
+}
+
+/// The lined-up examples and the scenes, from which models are learnt.
+pub struct Trainer {
+    recipe: Recipe,
+    examples: Vec<Example>,
+    scenes: Vec<Scene>,
+    pub traits: Vec<Traits>,
+}
+
+impl Trainer {
+    /// Requires an example of each class that is not held out.
+    pub fn new(recipe: Recipe, extracts: Vec<Extract>, progress: &Progress) -> Result<Self> {
+        progress.report("lining up examples", 0.0)?;
+        let (examples, scenes): (Vec<_>, Vec<_>) =
+            extracts.into_iter().map(|extract| (extract.examples, extract.scene)).unzip();
+        let mut examples: Vec<Example> = examples.into_iter().flatten().collect();
+        let has_example = |class: usize| examples.iter().any(|example| example.class == class && !example.held_out);
+        if let Some(class) = (0..recipe.classes.len()).find(|&class| !has_example(class)) {
+            return Err(Error::Input(format!("class {:?} has no example to learn from", recipe.classes[class].name)));
+        }
+        let t = std::time::Instant::now();
+        let traits = symmetry::study(&mut examples, &recipe);
+        progress.check()?;
+        let t1 = t.elapsed();
+        let scenes = backgrounds::prepare(
+            scenes.into_iter().flatten().collect(),
+            recipe.window,
+            recipe.finest_scale(),
+            recipe.seed,
+        );
+        if tune!("debug", 0.0) > 0.0 {
+            eprintln!("study {t1:?} prepare {:?}", t.elapsed());
+        }
+        Ok(Self { recipe, examples, scenes, traits })
+    }
+
+    /// Learns from the images that are not held out, or from all. From an `earlier` model, only the judges are new.
+    pub fn learn(&self, with_held_out: bool, earlier: Option<&Model>, progress: &Progress) -> Result<Model> {
+        let recipe = &self.recipe;
+        let examples: Vec<&Example> =
+            self.examples.iter().filter(|example| with_held_out || !example.held_out).collect();
+        let scenes: Vec<&Scene> = self.scenes.iter().filter(|scene| with_held_out || !scene.held_out).collect();
+        let t = std::time::Instant::now();
+        let classes = match earlier {
+            Some(model) => model.classes.clone(),
+            None => {
+                (0..recipe.classes.len()).map(|class| self.class(class, &examples, progress)).collect::<Result<_>>()?
+            }
+        };
+        let mut groups = Vec::new();
+        for (index, (members, shape)) in groups::groups(recipe, &self.traits).into_iter().enumerate() {
+            let t0 = t.elapsed();
+            let copies = lesson::copies(&examples, &members, &scenes, recipe.seed, progress)?;
+            let lesson = Lesson {
+                recipe,
+                traits: &self.traits,
+                classes: &classes,
+                members,
+                shape,
+                scenes: &scenes,
+                copies,
+                progress,
+            };
+            let (t1, mut t2) = (t.elapsed(), t.elapsed());
+            let mut group = match earlier {
+                Some(model) => model.groups[index].clone(),
+                None => Group {
+                    classes: lesson.members.clone(),
+                    shape,
+                    ferns: cascade::classifier(&lesson)?,
+                    estimator: recipe.estimator.then(|| cascade::estimator(&lesson)).transpose()?,
+                    refiner: {
+                        t2 = t.elapsed();
+                        recipe.refine.then(|| refinement::steps(&lesson)).transpose()?
+                    },
+                },
+            };
+            let t3 = t.elapsed();
+            if let Some(refiner) = group.refiner.take() {
+                group.refiner = Some(refinement::judges(&lesson, &group, refiner)?.0);
+            }
+            if tune!("debug", 0.0) > 0.0 {
+                eprintln!(
+                    "{:?} {shape:?} start {t0:.2?} copies {t1:.2?} ferns {t2:.2?} steps {t3:.2?} judges {:.2?}",
+                    lesson.members,
+                    t.elapsed()
+                );
+            }
+            groups.push(group);
+        }
+        Ok(Model { plan: recipe.plan, classes, groups, max_overlap: recipe.max_overlap, calibration: [1.0, 0.0] })
+    }
+
+    fn class(&self, index: usize, examples: &[&Example], progress: &Progress) -> Result<Class> {
+        progress.report("learning outlines", index as f32 / self.traits.len() as f32)?;
+        let (class, traits) = (&self.recipe.classes[index], &self.traits[index]);
+        let own: Vec<&Example> = examples.iter().copied().filter(|example| example.class == index).collect();
+        let oriented = traits.angles != Angles::Absent;
+        Ok(Class {
+            name: class.name.clone(),
+            min_score: 0.5,
+            min_size: class.min_size,
+            symmetry: traits.symmetry,
+            oriented,
+            mirror: traits.hand == Hand::Both,
+            log_sides: class.log_sides,
+            outline: edges::outline(&own, self.recipe.refine && self.recipe.rotations && oriented),
+        })
+    }
+}
