@@ -50,7 +50,7 @@ def test_numpy_values_and_paths_become_plain(tmp_path):
         ({"rounds": 11}, "from 1 to 10, not 11"),
         ({"rate": float("nan")}, "rate must be a number"),
         ({"rate": 10**400}, "rate must be a number"),
-        ({"kind": "c"}, "'a' or 'b'"),
+        ({"kind": "c"}, '"a" or "b"'),
         ({"preset": ["paper"]}, "preset must be"),
         ({"mirror": {"nut": 1}}, "one for each class"),
         ({"span": (1, 2, 3)}, "list of 2"),

@@ -82,7 +82,7 @@ def test_classes_are_scored_apart_and_together():
     assert result.confusion == {"a": {"a": 2}, "b": {"a": 1}}
 
 
-@pytest.mark.parametrize(("symmetry", "error"), [(None, 177), (180, 3), ({"object": 60}, 3), (0, math.nan)])
+@pytest.mark.parametrize(("symmetry", "error"), [(None, 177), (180, 3), ({"object": 60}, 3), ("round", math.nan)])
 def test_heading_error_is_modulo_the_symmetry(symmetry, error):
     result = scored(at(20, angle=182), at(20, angle=359), symmetry=symmetry)
     assert result.heading_error == pytest.approx(error, nan_ok=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+SYMMETRY_DEGREES = {"none": 360, "round": 0}
 CLASS_COLUMNS = ["examples", "sizes", "symmetry", "mirror", "threshold", "held out", "precision", "recall"]
 
 
@@ -40,7 +41,7 @@ class ClassInfo:
 
     def cells(self) -> list[object]:
         """One value for each of `CLASS_COLUMNS`."""
-        symmetry = {360: "none", 0: "round"}.get(self.symmetry, f"{self.symmetry}°")
+        symmetry = {degrees: word for word, degrees in SYMMETRY_DEGREES.items()}.get(self.symmetry, f"{self.symmetry}°")
         held_out = self.held_out
         return [
             self.examples,

@@ -1,8 +1,9 @@
 """Checks plain values, from keywords, TOML or a model's header, against type annotations."""
 
+import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from numbers import Integral, Real
@@ -11,7 +12,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", NoneType: "none"}
+NOUNS = {int: "a whole number", float: "a number", str: "text"}
 
 
 class MismatchError(ValueError):
@@ -48,23 +49,33 @@ def length(annotation: Any) -> int | None:
     return len(members) if get_origin(annotation) is tuple and ... not in members else None
 
 
+def choices(annotation: Any) -> list[str]:
+    """Each thing that a value may be, in words."""
+    words: list[str] = []
+    for option in alternatives(annotation):
+        members = get_args(option)
+        if get_origin(option) is Literal:
+            words += map(json.dumps, members)
+        elif option is bool:
+            words += ["true", "false"]
+        elif is_sequence(option):
+            words.append(f"a list of {length(option) or 'items'} that are each {describe(members[0])}")
+        elif option is not NoneType and not is_mapping(option):
+            words.append(NOUNS.get(option, "a table"))
+    return words
+
+
+def either(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def describe(annotation: Any) -> str:
     """The type in words, to follow "must be"."""
-    members = get_args(annotation)
-    if len(options := alternatives(annotation)) > 1:
-        plain = describe_all(option for option in options if not is_mapping(option))
-        return plain + (", or one for each class" if any(map(is_mapping, options)) else "")
-    if get_origin(annotation) is Literal:
-        return " or ".join(map(repr, members))
     if is_mapping(annotation):
-        return f"a table whose values are each {describe(members[1])}"
-    if is_sequence(annotation):
-        return f"a list of {length(annotation) or 'items'}, each {describe(members[0])}"
-    return NOUNS.get(annotation, "a table")
-
-
-def describe_all(options: Iterable[Any]) -> str:
-    return " or ".join(map(describe, options))
+        return "a table"
+    return either(choices(annotation)) + (
+        ", or one for each class" if any(map(is_mapping, alternatives(annotation))) else ""
+    )
 
 
 def conform(value: Any, annotation: Any) -> Any:

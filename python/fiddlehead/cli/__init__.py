@@ -13,13 +13,7 @@ from fiddlehead.cli.console import say
 from fiddlehead.errors import FiddleheadError
 
 # Each is the function of that name in the module of that name.
-COMMANDS = [
-    "demo",
-    "detect",
-    "inspect",
-    "evaluate",
-    "paper",
-]
+COMMANDS = ["demo", "inspect", "train", "evaluate", "detect", "paper"]
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141

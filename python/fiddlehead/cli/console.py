@@ -22,8 +22,9 @@ def progress() -> Iterator[OnProgress | None]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    console = Console(stderr=True, soft_wrap=True)
     # Rich would otherwise send piped results to the terminal that the bar is on.
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task("starting", total=1)
         # Rich stops the clock of a task that reaches its total, and more stages may follow.
         yield lambda stage, done: bar.update(task, description=printable(stage), completed=min(done, 0.999))

@@ -5,12 +5,12 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from cyclopts import Group, Parameter, Token
 
 from fiddlehead.config import Declaration, Options, declarations
-from fiddlehead.schema import MismatchError, alternatives, conform, describe, is_mapping, is_sequence, length
+from fiddlehead.schema import MismatchError, alternatives, choices, conform, either, is_mapping, is_sequence, length
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -46,13 +46,13 @@ def _flag(declared: Declaration, group: Group) -> inspect.Parameter:
         annotation: Any = Annotated[bool, flag(help=declared.help + default, negative=negative)]
     else:
         kind: Any = str
-        notes = ""
+        listed = any(get_origin(option) is Literal for option in options)
+        notes = f" Give {either(choices(declared.annotation))}." if listed else ""
         if sequence := next(filter(is_sequence, options), None):
             kind = tuple[(str,) * count] if (count := length(sequence)) else list[str]  # type: ignore[misc]
         elif any(map(is_mapping, options)):
-            kind, notes = list[str], " For one class, give CLASS=VALUE, and repeat the flag for others."
-        if choices := [option for option in options if get_args(option) and not is_mapping(option) and not sequence]:
-            notes += f" One of {describe(choices[0])}."
+            kind = list[str]
+            notes += " For one class, give CLASS=VALUE, and repeat the flag for others."
         annotation = Annotated[
             kind,
             flag(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fiddlehead.classes import SYMMETRY_DEGREES
 from fiddlehead.config import refuse, setting
 from fiddlehead.datasets import Dataset, Sample
 from fiddlehead.detections import Detections
@@ -17,6 +18,8 @@ from fiddlehead.evaluation.results import Evaluation, ImageMatches, summarise
 from fiddlehead.images import ImageSource
 from fiddlehead.model import ClassInfo, Model, OnProgress, checked_samples
 from fiddlehead.search import Search
+
+Symmetry = int | Literal["none", "round"]
 
 
 @runtime_checkable
@@ -36,14 +39,14 @@ class Scoring(Search):
     criterion: Criterion | None = setting(
         None, "When a detection matches an object. By default, at rotated IoU ≥ 0.5, or by UIUC's own rule on UIUC."
     )
-    symmetry: int | Mapping[str, int] | None = setting(
+    symmetry: Symmetry | Mapping[str, Symmetry] | None = setting(
         None, "Measure heading errors modulo this many degrees. By default, the model's symmetry.", low=0, high=360
     )
 
     def period(self, name: str, info: ClassInfo | None) -> int:
         given = self.symmetry.get(name) if isinstance(self.symmetry, Mapping) else self.symmetry
         if given is not None:
-            return given
+            return SYMMETRY_DEGREES[given] if isinstance(given, str) else given
         return 360 if info is None else info.symmetry if info.oriented else 0
 
     def unbounded(self) -> Search:

@@ -72,7 +72,9 @@ def draw_detections(
             text = f"{printable(name[:40])} {one.scores[0]:.2f}" + (" mirrored" if one.mirrored[0] else "")
             _, _, right, bottom = pen.textbbox((0, 0), text, letters)
             x = max(0, min(one.boxes[0, 0] - right / 2, picture.width - right))
-            y = max(0, min(outline[:, 1].max() + 2 * width, picture.height - bottom))
+            ys = np.concatenate([outline, *arrow])[:, 1]
+            y = ys.max() + width if ys.max() + width + bottom <= picture.height else ys.min() - 2 * width - bottom
+            y = max(0, min(y, picture.height - bottom))
             pen.text((x, y), text, ink, letters, stroke_width=max(1, width // 2), stroke_fill="black")
     return picture
 
