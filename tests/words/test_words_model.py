@@ -36,9 +36,12 @@ def test_training_reports_held_out_figures(dense_model):
         assert (info.examples, info.held_out.objects, info.held_out.recall, info.oriented) == (12, 2, 1, False)
 
 
-def test_objects_that_touch_are_parted_and_one_at_the_edge_is_truncated(dense_model, street):
-    sample = street(7, ("dotted", "dotted"), boxes=[(40, 90, 100, 76, 0), (134, 96, 100, 76, 0)])
-    found = dense_model.detect(sample.image)
+def test_objects_that_touch_are_parted_and_one_at_the_edge_is_truncated(street):
+    def pair(seed, x):
+        return street(seed, ("dotted", "dotted"), boxes=[(x, 70 + 5 * seed, 100, 76, 0), (x + 94, 96, 100, 76, 0)])
+
+    model = fh.train([pair(seed, 50 + 8 * seed) for seed in range(6)], method="words", words=32, steps=120)
+    found = model.detect(pair(7, 40).image)
     assert found[np.argsort(found.boxes[:, 0])].truncated.tolist() == [True, False]
 
 

@@ -14,8 +14,8 @@ use crate::words::plane::{Plane, resized_colours};
 use crate::{Error, Result};
 
 /// A peak of the cores' probability seeds an object if it is this high, and dips to this share of it before any other.
-const CORE_FLOOR: f32 = 0.25;
-const CORE_DIP: f32 = 0.8;
+const CORE_FLOOR: f32 = 0.15;
+const CORE_DIP: f32 = 0.6;
 /// An object's class and core are judged from at most this many of its pixels.
 const SAMPLED_PIXELS: usize = 1024;
 
