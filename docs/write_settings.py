@@ -1,10 +1,9 @@
 """Writes settings.md from the settings' declarations."""
 
-import json
 from pathlib import Path
 
 from fiddlehead.api import METHODS, model_type
-from fiddlehead.config import Settings, declarations
+from fiddlehead.config import Settings, declarations, spelt
 from fiddlehead.evaluation.run import Scoring
 from fiddlehead.schema import describe
 from fiddlehead.search import Search
@@ -32,11 +31,11 @@ def table(title, options, inherited=None):
     lines = [f"## {title}", "", "| name | default | values | meaning |", "|---|---|---|---|"]
     for name, declared in declarations(options).items():
         if inherited is None or name not in declarations(inherited):
-            default = "none" if declared.default is None else f"`{json.dumps(declared.default)}`"
+            default = f"`{spelt(declared.default)}`"
             values = "; ".join(filter(None, [describe(declared.annotation), declared.range]))
             lines.append(f"| `{name}` | {default} | {values} | {declared.help} |")
     for name, values in getattr(options, "presets", {}).items():
-        pairs = ", ".join(f"`{key} = {json.dumps(value)}`" for key, value in values.items())
+        pairs = ", ".join(f"`{key} = {spelt(value)}`" for key, value in values.items())
         lines += ["", f'`preset = "{name}"` sets {pairs}.']
     return "\n".join(lines) + "\n"
 

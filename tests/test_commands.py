@@ -38,7 +38,7 @@ def test_train_takes_flags_over_the_config_and_says_what_it_read(run, parts_fold
     (tmp_path / "settings.toml").write_text("seed = 1\nmirror = { key = false }")
     status, out, err = run("train", parts_folder, "-o", "m", "--config", "settings.toml", "--seed", 2, "--upright")
     assert status == 0
-    assert "as dota, split train: 8 images" in err
+    assert "(format dota, split train): 8 images" in err
     assert "\x1b" not in err
     assert fh.load("m").settings.changes() == {"rotations": False, "seed": 2, "mirror": {"key": False}}
     assert out == f"{fh.load('m')}\n"

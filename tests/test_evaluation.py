@@ -115,7 +115,7 @@ def test_it_says_what_a_model_could_not_have_found():
     result = evaluate(Scripted(at(), min_size=30), [Sample(BLANK, at(20, 60, labels=["object", "cat"]))])
     assert result.outside_sizes == 1
     assert "outside the sizes searched: 1" in str(result)
-    assert "misses every cat" in str(result)
+    assert "finds no cat" in str(result)
 
 
 def test_classes_and_region_narrow_the_objects_too():
@@ -186,11 +186,23 @@ def test_mistakes_are_sorted_by_cause_and_advice_follows():
     found = at(20, 60, 100, 300, 350, labels=list("abaaa"), scores=[0.8, 0.9, 0.2, 0.95, 0.6])
     result = scored(found, at(20, 60, 100, 140, labels="a"), min_score=0.5)
     faults = mistakes(result)
-    assert [miss.cause.split(";")[0] for miss in faults.misses] == ["reported as b", "no candidate", "scored only 0.20"]
+    assert [miss.cause.split(";")[0] for miss in faults.misses] == [
+        "reported as b",
+        "no candidate",
+        "scored only 0.200",
+    ]
     assert [alarm.subject.boxes[0, 0] for alarm in faults.false_alarms] == [60, 350]
     assert [alarm.subject.boxes[0, 0] for alarm in faults.doubtful] == [300]
     assert verdict(result)[0] == "Do not rely on it yet"
     assert "a reported as b" in " ".join(next_steps(result, faults))
+
+
+def test_advice_names_the_size_limit_and_the_threshold_that_would_help():
+    found = Detections(boxes=[[20, 50, 20, 20, 0], [200, 50, 90, 90, 0]], scores=[0.87659, 0.6])
+    result = scored(found, at(20))
+    advice = " ".join(next_steps(result, mistakes(result)))
+    assert "max_size=25" in advice
+    assert "min_score=0.8765" in advice
 
 
 def test_a_perfect_score_on_few_objects_is_not_called_reliable():

@@ -76,8 +76,8 @@ def test_a_spoilt_file_is_named_with_its_fault(parts_model, tmp_path, spoil, mes
 
 
 def test_missing_and_oversized_files_are_refused(parts_model, tmp_path):
-    for path in (tmp_path / "absent.model", tmp_path):
-        with pytest.raises(ModelError, match=f"{path.name}: cannot be read"):
+    for path, cause in ((tmp_path / "absent.model", "cannot be read"), (tmp_path, "is a folder")):
+        with pytest.raises(ModelError, match=f"{path.name}: {cause}"):
             fh.load(path)
     parts_model.save(tmp_path / "huge.model")
     os.truncate(tmp_path / "huge.model", model_file.MAX_MODEL_BYTES + 1)

@@ -87,6 +87,11 @@ def test_the_arrow_leaves_through_the_objects_top_edge(angle, beyond):
     assert not image.any()
 
 
+def test_a_caption_is_left_out_where_a_better_one_stands():
+    image, twins = np.zeros((99, 200), np.uint8), boxes(100, 100, scores=[0.9, 0.4], labels="nut")
+    assert draw_detections(image, twins) == draw_detections(image, twins[0]) != draw_detections(image, twins[1])
+
+
 def test_boxes_far_outside_the_image_draw_nothing():
     found = fh.Detections(boxes=[[1e12, -1e12, 5, 5, 0], [0, 0, 1e11, 1e11, 30]])
     assert not np.asarray(draw_detections(np.zeros((50, 50), np.uint8), found, oriented=False, captions=False)).any()

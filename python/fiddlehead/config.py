@@ -3,6 +3,7 @@
 Validation, the TOML file, the command line's flags and the reference page all come from that declaration.
 """
 
+import json
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
@@ -61,6 +62,11 @@ def declarations(options: type) -> dict[str, Declaration]:
     """The settings of an `Options` class, by name."""
     kinds = annotations(options)
     return {one.name: Declaration(one.name, kinds[one.name], one.default, **one.metadata) for one in fields(options)}
+
+
+def spelt(value: Any) -> str:
+    """A setting's value as a flag or a TOML file would give it."""
+    return "none" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def unknown(noun: str, name: object, known: Collection[str]) -> str:

@@ -127,6 +127,10 @@ class Detections(Tabular):
         """A copy with some columns replaced."""
         return Detections(**{name: getattr(self, name) for name in (*COLUMNS, "contours", "classes")} | columns)
 
+    def class_names(self) -> list[str]:
+        """`classes`, then any other labels that occur, sorted."""
+        return list(dict.fromkeys([*(self.classes or ()), *np.unique(self.labels).tolist()]))
+
     def best_first(self) -> "Detections":
         return self[np.argsort(-self.scores, kind="stable")]
 
@@ -194,8 +198,7 @@ class Detections(Tabular):
 
     def to_supervision(self) -> Any:
         """A `supervision.Detections` with oriented boxes. Class ids count along `classes`, so they hold over frames."""
-        names = dict.fromkeys([*(self.classes or ()), *np.unique(self.labels).tolist()])
-        ids = {name: number for number, name in enumerate(names)}
+        ids = {name: number for number, name in enumerate(self.class_names())}
         corners = self.corners
         return require("supervision", "supervision").Detections(
             xyxy=np.hstack([corners.min(axis=1), corners.max(axis=1)]),

@@ -86,6 +86,8 @@ def is_meant(path: Path) -> bool:
 def read(path: str | os.PathLike[str]) -> bytes:
     """The contents of a model file. Any other file is refused before it is read."""
     try:
+        if Path(path).is_dir():
+            raise ModelError("is a folder, but a model file is expected here")
         with Path(path).open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_MODEL_BYTES:
                 raise ModelError(f"it is larger than the limit for a model, {MAX_MODEL_BYTES} bytes")

@@ -1,7 +1,6 @@
 """Turns declared settings into a command's flags."""
 
 import inspect
-import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from cyclopts import Group, Parameter, Token
 
-from fiddlehead.config import Declaration, Options, declarations
+from fiddlehead.config import Declaration, Options, declarations, spelt
 from fiddlehead.schema import MismatchError, alternatives, choices, conform, either, is_mapping, is_sequence, length
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -40,7 +39,7 @@ def _convert(annotation: Any, _: Any, tokens: Sequence[Token]) -> Any:
 def _flag(declared: Declaration, group: Group) -> inspect.Parameter:
     options = alternatives(declared.annotation)
     flag = partial(Parameter, group=group, show_default=False)
-    default = "" if declared.default is None else f" Default: {json.dumps(declared.default)}."
+    default = "" if declared.default is None else f" Default: {spelt(declared.default)}."
     if set(options) <= {bool, type(None)}:
         negative = "--no-" + declared.name.replace("_", "-")
         annotation: Any = Annotated[bool, flag(help=declared.help + default, negative=negative)]

@@ -8,6 +8,7 @@ from PIL import Image
 from fiddlehead import api, model_file
 from fiddlehead.cli.console import say
 from fiddlehead.cli.reading import Format, Images, Split, check_is_no_input
+from fiddlehead.config import spelt
 from fiddlehead.datasets import load_dataset
 from fiddlehead.errors import FiddleheadError
 from fiddlehead.files import check_writable
@@ -18,7 +19,8 @@ from fiddlehead.tables import Table
 
 
 def _show_model(model: Model[Any]) -> None:
-    print(model, Table(["setting", "value"], list(vars(model.settings).items()), left=2), sep="\n\n")
+    settings = [[name, spelt(value)] for name, value in vars(model.settings).items()]
+    print(model, Table(["setting", "value"], settings, left=2), sep="\n\n")
 
 
 def _ferns_of(model: Model[Any]) -> Image.Image:

@@ -25,9 +25,9 @@ def read_dataset(
     data = load_dataset(path, split, purpose=purpose, format=format, images=images)
     objects = sum(len(sample.objects) for sample in data)
     which = f", split {data.split}" if data.split else ""
-    say(f"Read {path} as {data.format}{which}: {counted(len(data), 'image')}, {counted(objects, 'object')}")
+    say(f"Read {path} (format {data.format}{which}): {counted(len(data), 'image')}, {counted(objects, 'object')}")
     for note in data.notes:
-        say(note)
+        say(f"Note: {note}")
     return data
 
 

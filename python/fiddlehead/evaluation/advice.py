@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fiddlehead.datasets.problems import counted, some_of
 from fiddlehead.evaluation.mistakes import Mistakes
 from fiddlehead.evaluation.results import Evaluation, Figures
 
 GOOD, USABLE = 0.95, 0.8
 ENOUGH_OBJECTS = 50
 WORTHWHILE_GAIN = 0.03
+SIZE_ROOM = 1.25
 Z_95 = 1.96
-CLASSES_NAMED = 5
 
 
 def interval(successes: int, trials: int) -> tuple[float, float]:
@@ -42,7 +43,7 @@ def verdict(evaluation: Evaluation) -> tuple[str, str]:
     elif evaluation.objects < ENOUGH_OBJECTS:
         headline = "Promising, but tested on too few objects to be sure"
     elif weak := _weak_classes(evaluation):
-        headline = f"Reliable on images like these, except for {_listed(weak)}"
+        headline = f"Reliable on images like these, except for {some_of(weak)}"
     else:
         headline = "Reliable on images like these"
     return headline, (
@@ -50,11 +51,6 @@ def verdict(evaluation: Evaluation) -> tuple[str, str]:
         f"Detections that are right: {_rate(evaluation.hits, reported)}. "
         "These hold for new images only if training never saw these ones."
     )
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - CLASSES_NAMED
-    return ", ".join(names[:CLASSES_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _weak_classes(evaluation: Evaluation) -> list[str]:
@@ -74,11 +70,19 @@ def _better_threshold(figures: Figures) -> Iterator[str]:
         )
 
 
+def _size_limit(evaluation: Evaluation, mistakes: Mistakes) -> Iterator[str]:
+    limit = math.ceil(SIZE_ROOM * max(image.objects.sizes.max(initial=0) for image in evaluation.images))
+    oversized = sum(alarm.subject.sizes[0] > limit for alarm in (*mistakes.false_alarms, *mistakes.doubtful))
+    if limit and oversized:
+        yield f"Try max_size={limit}: no labelled object is that large, and it removes {counted(oversized, 'false alarm')}."
+
+
 def next_steps(evaluation: Evaluation, mistakes: Mistakes) -> Iterator[str]:
     """What the figures suggest doing, the cheapest first."""
     yield from evaluation.notes
     if mistakes.doubtful:
         yield f"Check the doubtful labels below ({len(mistakes.doubtful)}). Label those that are real objects."
+    yield from _size_limit(evaluation, mistakes)
     yield from _better_threshold(evaluation)
     mixed = [(n, a, b) for a, answers in evaluation.confusion.items() for b, n in answers.items() if a != b]
     if mixed:
@@ -94,7 +98,7 @@ def next_steps(evaluation: Evaluation, mistakes: Mistakes) -> Iterator[str]:
             "If the labels give only an axis, evaluate with symmetry=180."
         )
     if weak := _weak_classes(evaluation):
-        yield f"Add training images of {_listed(weak)} that look like the misses and false alarms below."
+        yield f"Add training images of {some_of(weak)} that look like the misses and false alarms below."
     elif evaluation.objects and min(evaluation.precision, evaluation.recall) < GOOD:
         yield "Add training images that look like the misses and false alarms below."
     if evaluation.objects < ENOUGH_OBJECTS:

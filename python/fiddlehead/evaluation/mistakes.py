@@ -55,7 +55,7 @@ def _misses(number: int, image: ImageMatches) -> Iterator[Mistake]:
         elif overlap >= SAME_OBJECT:
             cause = f"the box fits badly (IoU {overlap:.2f})"
         else:
-            cause = f"scored only {score:.2f}" if score else f"no candidate; its size is {one.sizes[0]:.0f} px"
+            cause = f"scored only {score:.3f}" if score else f"no candidate; its size is {one.sizes[0]:.0f} px"
         yield Mistake(number, one, score, cause)
 
 
@@ -83,7 +83,7 @@ def mistakes(evaluation: Evaluation) -> Mistakes:
         for one in image.found[image.accepted & (image.partners == FALSE_ALARM)]:
             score, cause = float(one.scores[0]), _false_alarm_cause(one, image.objects)
             kind = doubtful if cause is None and score >= confident.get(one.labels[0], np.inf) else false_alarms
-            kind.append(Mistake(number, one, score, f"scored {score:.2f}, {cause or 'nothing labelled here'}"))
+            kind.append(Mistake(number, one, score, f"scored {score:.3f}, {cause or 'nothing labelled here'}"))
     return Mistakes(
         sorted(misses, key=lambda miss: miss.score),
         *(sorted(kind, key=lambda alarm: -alarm.score) for kind in (false_alarms, doubtful)),

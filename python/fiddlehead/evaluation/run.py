@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fiddlehead.classes import SYMMETRY_DEGREES
 from fiddlehead.config import refuse, setting
 from fiddlehead.datasets import Dataset, Sample
+from fiddlehead.datasets.problems import some_of
 from fiddlehead.detections import Detections
 from fiddlehead.errors import FiddleheadError
 from fiddlehead.evaluation.matching import Criterion, heading_errors, pair
@@ -160,5 +161,5 @@ def evaluate(
     if outside := _outside_sizes(images, search, known):
         notes.append(f"Objects outside the sizes searched: {outside}. Set min_size or max_size to take them in.")
     if known and (strangers := [name for name in names if name not in known]):
-        notes.append(f"The model knows {', '.join(known)}, so it misses every {', '.join(strangers)}.")
+        notes.append(f"The model finds no {some_of(strangers)}: it knows only {some_of(list(known))}.")
     return summarise(images, thresholds, outside_sizes=outside, criterion=criterion, pixels=pixels, notes=notes)

@@ -3,8 +3,8 @@
 import io
 import os
 from functools import cache
+from itertools import cycle
 from pathlib import Path
-from zlib import crc32
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -16,6 +16,7 @@ from fiddlehead.images import ImageSource, read_image
 from fiddlehead.tables import printable
 
 PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
+CAPTION_GRID = 4
 PALETTE = (
     *("#00e5ff", "#ffd600", "#ff4fd8", "#76ff03", "#ff9100", "#8c9eff", "#1de9b6", "#ff6e6e"),
     *("#eeff41", "#d28bff", "#40b4ff", "#ffb8a0", "#b9f6ca"),
@@ -25,11 +26,6 @@ PALETTE = (
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
-
-
-def class_colour(name: str) -> str:
-    """A class has the same colour in every picture."""
-    return PALETTE[crc32(name.encode(errors="replace")) % len(PALETTE)]
 
 
 def _stroke(pen: ImageDraw.ImageDraw, lines: list[Floats], colour: str, width: int) -> None:
@@ -44,6 +40,26 @@ def _arrow(one: Detections, width: int) -> list[Floats]:
     tip = -one.boxes[0, 3] / 2 - 2 * head
     shaft, barbs = [(0, 0), (0, tip)], [(-0.7 * head, tip + head), (0, tip), (0.7 * head, tip + head)]
     return [one.to_image(shaft)[0], one.to_image(barbs)[0]]
+
+
+def _caption(
+    picture: Image.Image, found: Detections, spans: list[tuple[float, float]], inks: dict[str, str], size: int
+) -> None:
+    """Writes each caption under its object's `span` of rows, or over it, unless an earlier caption is there."""
+    pen = ImageDraw.Draw(picture)
+    taken = np.zeros((picture.height // CAPTION_GRID + 1, picture.width // CAPTION_GRID + 1), bool)
+    for row, (top, bottom) in enumerate(spans):
+        name = str(found.labels[row])
+        text = f"{printable(name[:40])} {found.scores[row]:.2f}" + (" mirrored" if found.mirrored[row] else "")
+        length, height = int(font(size).getlength(text)), round(1.2 * size)
+        x = max(0, int(min(found.boxes[row, 0] - length / 2, picture.width - length)))
+        y = int(np.clip(bottom if bottom + height <= picture.height else top - height, 0, picture.height))
+        place = taken[
+            y // CAPTION_GRID : (y + height) // CAPTION_GRID + 1, x // CAPTION_GRID : (x + length) // CAPTION_GRID + 1
+        ]
+        if not place.any():
+            place[:] = True
+            pen.text((x, y), text, inks[name], font(size), stroke_width=max(1, size // 14), stroke_fill="black")
 
 
 def draw_detections(
@@ -61,21 +77,17 @@ def draw_detections(
     # Lines and letters follow the image's size, unless they would then bury small objects.
     scale = min(max(picture.size) / 550, float(np.median(found.sizes)) / 25 if len(found) else 1)
     width = width or max(1, round(scale))
-    letters = font(max(11, round(8 * scale)))
-    for one in found[::-1]:
-        name = str(one.labels[0])
-        ink = colour or class_colour(name)
+    # Colours count along every class that could occur, so they hold from frame to frame.
+    inks = dict(zip(found.class_names(), cycle([colour] if colour else PALETTE)))
+    spans = []
+    for one in found:
         outline = one.contours[0] if one.contours and len(one.contours[0]) else one.corners[0]
         arrow = _arrow(one, width) if oriented and not one.contours else []
-        _stroke(pen, [np.concatenate([outline, outline[:2]]), *arrow], ink, width)
-        if captions:
-            text = f"{printable(name[:40])} {one.scores[0]:.2f}" + (" mirrored" if one.mirrored[0] else "")
-            _, _, right, bottom = pen.textbbox((0, 0), text, letters)
-            x = max(0, min(one.boxes[0, 0] - right / 2, picture.width - right))
-            ys = np.concatenate([outline, *arrow])[:, 1]
-            y = ys.max() + width if ys.max() + width + bottom <= picture.height else ys.min() - 2 * width - bottom
-            y = max(0, min(y, picture.height - bottom))
-            pen.text((x, y), text, ink, letters, stroke_width=max(1, width // 2), stroke_fill="black")
+        _stroke(pen, [np.concatenate([outline, outline[:2]]), *arrow], inks[one.labels[0]], width)
+        ys = np.concatenate([outline, *arrow])[:, 1]
+        spans.append((ys.min() - 2 * width, ys.max() + width))
+    if captions:
+        _caption(picture, found, spans, inks, max(11, round(8 * scale)))
     return picture
 
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from fiddlehead import _core
 from fiddlehead.detections import Detections
-from fiddlehead.evaluation.mistakes import SAME_OBJECT, Mistake
+from fiddlehead.evaluation.mistakes import Mistake
 from fiddlehead.evaluation.results import ImageMatches
 from fiddlehead.evaluation.run import Segmenter
 from fiddlehead.images import Pixels
@@ -21,6 +21,7 @@ from fiddlehead.tables import printable
 MISTAKES_SHOWN = 24
 MASKS_SHOWN = 12
 CLOSE_UP = 240
+OVERLAP_SHOWN = 0.05
 CONTEXT = 1.6
 MASK_SIDE = 480
 LABEL_COLOUR, DETECTION_COLOUR = "#76ff03", "#ff4fd8"
@@ -47,7 +48,7 @@ def _close_up(pixels: Pixels, image: ImageMatches, subject: Detections, *, orien
     (view,) = Detections(boxes=[*centre, side, side, 0]).crops(pixels, size=(CLOSE_UP, CLOSE_UP))
     picture = Image.fromarray(view)
     for shown, colour in ((image.objects, LABEL_COLOUR), (image.found[image.accepted], DETECTION_COLOUR)):
-        near = shown[_core.iou(subject.boxes, shown.boxes)[0] >= SAME_OBJECT]
+        near = shown[_core.iou(subject.boxes, shown.boxes)[0] >= OVERLAP_SHOWN]
         boxes = (near.boxes - [*(centre - side / 2), 0, 0, 0]) * [*[CLOSE_UP / side] * 4, 1]
         moved = Detections(boxes=boxes)
         picture = draw_detections(picture, moved, oriented=oriented, colour=colour, captions=False, width=2)
