@@ -35,6 +35,7 @@ _TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 _FILE_TYPES = (str, os.PathLike, io.IOBase)
+_JPEG_END = b"\xff\xd9"
 _WHITES = (255, 1023, 4095, 16383, 65535)
 # Resampling overshoots, so a float image may pass its white, or its black, by this share.
 _OVERSHOOT = 0.25
@@ -118,14 +119,21 @@ def image_size(source: ImageSource) -> tuple[int, int]:
 
 
 def check_image(source: ImageSource) -> None:
-    """Raises what `read_image` would, in less time where it can."""
-    if _is_file(source):
-        with open_image(source) as image:
-            if image.format == "JPEG":
-                image.draft("L", (1, 1))
-                image.load()
-                return
-    read_image(source)
+    """Raises what `read_image` would. A file that is plainly whole is not decoded."""
+    if not (_is_file(source) and _is_whole(source)):
+        read_image(source)
+
+
+def _is_whole(source: ImageSource) -> bool:
+    image: Any
+    with suppress(ImageError), open_image(source) as image:
+        if image.format in ("JPEG", "MPO"):
+            image.fp.seek(-len(_JPEG_END), os.SEEK_END)
+            return bool(image.fp.read() == _JPEG_END)
+        if image.format == "PNG":
+            image.verify()  # the checksums
+            return True
+    return False
 
 
 def white_of(largest: float, dtype: DTypeLike) -> float:

@@ -98,6 +98,7 @@ def test_images_that_fail_only_when_decoded_are_listed_together(tree):
         path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(fh.FiddleheadError, match=r"(?s)2 problems.*a\.png.*b\.jpg"):
         check_images(fh.load_dataset(root))
+    assert "b.jpg: cannot be read" in error_of(tree({"pos/b.txt": f"{GOOD}\nx"}))
 
 
 def listing(*names):

@@ -101,3 +101,9 @@ def test_a_yaml_file_may_be_kept_apart_from_its_images(tree):
     root = tree(files | {"configs/a.yaml": "train: ../set/one/images\nval: ../set/two/images\nnames: [x]"})
     data = fh.load_dataset(root / "configs" / "a.yaml", purpose="test")
     assert (data.split, data.classes, [sample.path.stem for sample in data]) == ("val", ["x"], ["b"])
+
+
+def test_a_yaml_file_does_not_send_the_search_through_any_folder_it_names(tree):
+    root = tree({"configs/a.yaml": "train: ..\nnames: [x]", "other/a.png": None, "other/a.txt": "0 .5 .5 .2 .2"})
+    with pytest.raises(fh.FiddleheadError, match="no labels"):
+        fh.load_dataset(root / "configs" / "a.yaml")

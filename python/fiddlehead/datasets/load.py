@@ -1,6 +1,7 @@
 """`load_dataset`: finds the label files, recognises their format, picks the split and reads it."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from fiddlehead.datasets.page import ROW_LENGTH, Page
 from fiddlehead.datasets.problems import Problems, counted, some_of
 from fiddlehead.datasets.reading import Reading
 from fiddlehead.datasets.splits import Purpose, choose_split, kind_of, listed
-from fiddlehead.errors import DatasetError
+from fiddlehead.errors import DatasetError, ImageError
 from fiddlehead.files import list_files
+from fiddlehead.images import check_image
 
 _PARSERS: dict[str, Callable[[str], Document]] = {
     ".txt": TextDocument,
@@ -26,6 +28,8 @@ _PARSERS: dict[str, Callable[[str], Document]] = {
 }
 # Files in these formats are a model's results. In a folder, they count only where there is nothing else.
 _RESULTS = (".csv", ".jsonl")
+# A refusal must be quick, so it spends no more than this on looking for damaged images.
+_SECONDS_FOR_IMAGES, _PIXELS_FOR_IMAGES = 0.5, 2**24
 _IMAGE_FORMATS = {"masks": masks.read, "crops": crops.read}
 
 
@@ -56,7 +60,20 @@ def _check_arguments(path: Path, split: object, purpose: object, format: str | N
         raise DatasetError(f"{path}: is not a label file: {advice} the folder or a .txt, .json, .xml or .yaml file")
 
 
+def _add_damaged_images(reading: Reading) -> None:
+    """Training would find these next. Listed with the labels' problems, they save a second round of repairs."""
+    deadline = time.monotonic() + _SECONDS_FOR_IMAGES
+    for page in reading.pages.values():
+        if page.header and page.width * page.height < _PIXELS_FOR_IMAGES and time.monotonic() < deadline:
+            try:
+                check_image(page.image)
+            except ImageError as error:
+                reading.problems.add(str(error))
+
+
 def _dataset(format: str, split: str | None, reading: Reading, pages: Sequence[Page]) -> Dataset:
+    if reading.problems.messages:
+        _add_damaged_images(reading)
     reading.problems.raise_any()
     samples = assemble(pages, reading.note)
     if reading.skipped:

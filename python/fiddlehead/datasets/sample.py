@@ -148,16 +148,11 @@ def white_level(samples: Sequence[Sample]) -> float | None:
 
 
 def check_images(samples: Sequence[Sample]) -> None:
-    """Decodes every image, and raises one error that lists all those that fail."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    def failure(index: int) -> str | None:
-        sample = samples[index]
+    """Raises one error that lists every image that is missing, cut short or otherwise unreadable."""
+    problems = Problems()
+    for index, sample in enumerate(samples):
         try:
             check_image(sample.source)
         except FiddleheadError as error:
-            return str(error) if sample.path else f"sample {index}: {error}"
-        return None
-
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        Problems(filter(None, pool.map(failure, range(len(samples))))).raise_any()
+            problems.add(str(error) if sample.path else f"sample {index}: {error}")
+    problems.raise_any()

@@ -128,10 +128,11 @@ def root_of(settings: str) -> str:
     entries = [entry for split in _SPLITS for entry in _entries(declared, split)]
     if any(_locate(entry, base) for entry in entries):
         return base
-    # The splits are somewhere else. The dataset then starts above the folders of images.
+    # The splits are somewhere else. The dataset starts just above their folders of images, and never far above.
     folders = [os.path.abspath(path) for entry in entries if os.path.isdir(path := os.path.join(base, entry))]
-    tops = [(folder + os.sep).rpartition(f"{os.sep}images{os.sep}")[0] or folder for folder in folders]
-    return os.path.commonpath(tops) if tops else base
+    tops = {(folder + os.sep).rpartition(f"{os.sep}images{os.sep}")[0] for folder in folders} - {""}
+    tops = tops if len(tops) == 1 else set(map(os.path.dirname, tops))
+    return tops.pop() if len(tops) == 1 else base
 
 
 def _local(entry: object) -> str:
