@@ -47,6 +47,11 @@ def test_a_model_that_has_run_works_in_another_process(parts_model, start):
         assert pool.apply_async(parts_model.detect, [IMAGE]).get(timeout=120) == found
 
 
+def test_evaluation_judges_exactly_what_detect_reports(parts_model):
+    (image,) = fh.evaluate(parts_model, [fh.Sample(IMAGE)]).images
+    assert image.found[image.accepted] == parts_model.detect(IMAGE)
+
+
 def test_detect_checks_class_names(parts_model):
     with pytest.raises(SettingError, match=r"(?s)min_score: .*'keys'.*classes: .*'nut'"):
         parts_model.detect(IMAGE, classes=["nut"], min_score={"keys": 0.5})

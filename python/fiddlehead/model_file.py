@@ -19,6 +19,8 @@ Arrays = dict[str, NDArray[Any]]
 
 DTYPES = {"U8": "u1", "I8": "i1", "I16": "<i2", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 MAX_MODEL_BYTES = 1 << 30
+# The core has the same limit, but sees a file only once all of it is in memory.
+MAX_HEADER_BYTES = 8 << 20
 MAX_CLASSES = 4096
 
 
@@ -93,6 +95,8 @@ def read(path: str | os.PathLike[str]) -> bytes:
                 raise ModelError(f"it is larger than the limit for a model, {MAX_MODEL_BYTES} bytes")
             if not _starts_like_a_model(file.peek()):
                 raise damaged("it does not start like one")
+            if int.from_bytes(file.peek()[:8], "little") > MAX_HEADER_BYTES:
+                raise damaged(f"its header claims more than the limit of {MAX_HEADER_BYTES} bytes")
             return file.read()
     except OSError as error:
         raise ModelError(f"cannot be read: {error.strerror}") from error

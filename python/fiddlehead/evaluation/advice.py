@@ -74,7 +74,7 @@ def _size_limit(evaluation: Evaluation, mistakes: Mistakes) -> Iterator[str]:
     limit = math.ceil(SIZE_ROOM * max(image.objects.sizes.max(initial=0) for image in evaluation.images))
     oversized = sum(alarm.subject.sizes[0] > limit for alarm in (*mistakes.false_alarms, *mistakes.doubtful))
     if limit and oversized:
-        yield f"Try max_size={limit}: no labelled object is that large, and it removes {counted(oversized, 'false alarm')}."
+        yield f"Try max_size={limit}, which is above every label: it removes {counted(oversized, 'false alarm')}."
 
 
 def next_steps(evaluation: Evaluation, mistakes: Mistakes) -> Iterator[str]:
