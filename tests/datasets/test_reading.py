@@ -361,3 +361,10 @@ def test_keypoints_after_a_yolo_box_are_not_corners(tree):
 
 def test_the_folder_of_images_leads_to_its_labels(tree, scene, is_the_scene):
     assert is_the_scene(fh.load_dataset(tree(scene("dota") | {"images/README.txt": "Photos"}) / "images"))
+
+
+def test_results_and_other_files_in_the_folder_are_not_taken_for_labels(tree, scene, is_the_scene):
+    results = json.loads(scene("coco from cvat")["annotations/instances_default.json"])
+    results["annotations"][0]["score"] = 0.8
+    data = fh.load_dataset(tree(scene("dota") | {"found.json": results, "data.yaml": "stages: !include a"}))
+    assert data.format == "dota" and is_the_scene(data)

@@ -1,31 +1,25 @@
-"""`load_dataset`: finds the label files, recognises their format, picks the split and reads it."""
+"""`load_dataset`: finds the label files of the right split, and makes a dataset of what they give."""
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from fiddlehead.datasets.assembly import assemble
 from fiddlehead.datasets.dataset import Dataset
-from fiddlehead.datasets.documents import Document, JsonDocument, TextDocument, XmlDocument
+from fiddlehead.datasets.documents import Document
 from fiddlehead.datasets.formats import crops, masks, uiuc, voc, yolo
-from fiddlehead.datasets.known_formats import BY_NAME, LABEL_FORMATS
+from fiddlehead.datasets.known_formats import BY_NAME
 from fiddlehead.datasets.layout import Layout, counterpart, folder_of, is_image, split_in_name, stem_of, suffix_of
-from fiddlehead.datasets.page import ROW_LENGTH, Page
+from fiddlehead.datasets.page import Page
 from fiddlehead.datasets.problems import Problems, counted, some_of
 from fiddlehead.datasets.reading import Reading
+from fiddlehead.datasets.recognition import PARSERS, Recogniser, likeliest
 from fiddlehead.datasets.splits import Purpose, choose_split, kind_of, listed
 from fiddlehead.errors import DatasetError, ImageError
 from fiddlehead.files import list_files
 from fiddlehead.images import check_image
 
-_PARSERS: dict[str, Callable[[str], Document]] = {
-    ".txt": TextDocument,
-    ".json": JsonDocument,
-    ".xml": XmlDocument,
-    ".csv": TextDocument,
-    ".jsonl": TextDocument,
-}
 # Files in these formats are a model's results. In a folder, they count only where there is nothing else.
 _RESULTS = (".csv", ".jsonl")
 # A refusal must be quick, so it spends no more than this on looking for damaged images.
@@ -55,7 +49,7 @@ def _check_arguments(path: Path, split: object, purpose: object, format: str | N
         return
     if not os.path.isfile(path):
         raise DatasetError(f"{path}: no such file or folder")
-    if path.suffix.lower() not in (*_PARSERS, *yolo.YAML_SUFFIXES):
+    if path.suffix.lower() not in (*PARSERS, *yolo.YAML_SUFFIXES):
         advice = "unpack it, and give" if path.suffix.lower() in (".zip", ".tar", ".gz", ".tgz", ".7z") else "give"
         raise DatasetError(f"{path}: is not a label file: {advice} the folder or a .txt, .json, .xml or .yaml file")
 
@@ -92,42 +86,40 @@ class _Search:
         self.path, self.wanted, self.purpose, self.format = path, split, purpose, format
         self.split: str | None = None
         self.notes: list[str] = []
-        self.failures: dict[str, str] = {}
-        """Files that could not be parsed or recognised. They are problems if they turn out to be among the labels."""
         self.settings = str(path) if path.suffix.lower() in yolo.YAML_SUFFIXES and path.is_file() else None
         self.one_file = path.is_file() and not self.settings
         root = yolo.root_of(self.settings) if self.settings else str(path.parent if self.one_file else path)
         self.files = [os.path.join(root, path.name)] if self.one_file else list_files(root)
         self.layout = Layout(root, None if self.one_file else self.files, str(images) if images else None)
-        self.labels = [file for file in self.files if suffix_of(file) in _PARSERS]
-        if not self.one_file and not any(map(self._may_label, self.labels)) and (beside := counterpart(root)):
+        self.recogniser = Recogniser(self.layout, format, self.settings, self.one_file)
+        self.labels = [file for file in self.files if suffix_of(file) in PARSERS]
+        if not self.one_file and not any(map(self.recogniser.may_label, self.labels)) and (beside := counterpart(root)):
             self.files = self.files + (more := list_files(beside))
-            self.labels = [file for file in more if suffix_of(file) in _PARSERS]
-
-    def _may_label(self, file: str) -> bool:
-        """Whether this could be a label file, unlike a README or a list of files."""
-        return suffix_of(file) != ".txt" or self.one_file or self.layout.has_namesake(file)
+            self.labels = [file for file in more if suffix_of(file) in PARSERS]
 
     def dataset(self) -> Dataset:
         name, reading = self._read()
         reading.notes = dict.fromkeys(self.notes) | reading.notes
-        for file, failure in self.failures.items():
+        strays = []
+        for file, failure in self.recogniser.failures.items():
             if name in BY_NAME and suffix_of(file) == BY_NAME[name].suffix:
                 reading.problems.add(failure)
             else:
-                reading.note(f"left out {failure}")
+                strays.append(failure)
+        if strays:
+            reading.note(f"left out {counted(len(strays), 'file')} of another kind: {some_of(strays, 1)}")
         if not reading.pages:
             for file, image in reading.orphans.items():
                 reading.problems.add(f"{file}: the image {image} was not found")
             if not reading.problems.messages:
                 raise DatasetError(f"{self.path}: the labels, in the format {name}, list no image")
         self._add_unlabelled(name, reading)
-        pages = self._pages_of_split(reading)
+        pages = [] if reading.problems.messages else self._pages_of_split(name, reading)
         return _dataset(name, self.split, reading, pages)
 
     def _read(self) -> tuple[str, Reading]:
         labels = self._labels_of_split()
-        readings = self._read_labels([file for file in labels if suffix_of(file) not in _RESULTS])
+        readings = self.recogniser.read([file for file in labels if suffix_of(file) not in _RESULTS])
         if not readings:
             for name, read in _IMAGE_FORMATS.items():
                 if self.format in (None, name) and not self.one_file:
@@ -135,13 +127,13 @@ class _Search:
                     read(self.files, reading)
                     if reading.pages or reading.problems.messages:
                         return name, reading
-            readings = self._read_labels([file for file in labels if suffix_of(file) in _RESULTS])
+            readings = self.recogniser.read([file for file in labels if suffix_of(file) in _RESULTS])
         if not readings:
-            Problems(self.failures.values()).raise_any()
+            Problems(self.recogniser.failures.values()).raise_any()
             found = f"{counted(sum(map(is_image, self.files)), 'image')} but no" if self.files else "no"
             formats = self.format or ", ".join([*BY_NAME, *_IMAGE_FORMATS])
             raise DatasetError(f"{self.path}: holds {found} labels in a known format ({formats})")
-        return self._likeliest(readings)
+        return likeliest(readings)
 
     def _labels_of_split(self) -> list[str]:
         """Where the label files' own paths tell the splits apart, only one split's files are opened."""
@@ -172,88 +164,6 @@ class _Search:
         elif self.split and None in splits:
             self.notes.append("left out the labels that are in no split")
 
-    def _read_labels(self, files: Sequence[str]) -> dict[str, Reading]:
-        readings: dict[str, Reading] = {}
-        formats = [one for one in LABEL_FORMATS if self.format in (None, one.name)]
-        undecided = []
-        for file in files:
-            suffix = suffix_of(file)
-            if not (candidates := [one for one in formats if one.suffix == suffix]):
-                continue
-            try:
-                document = _PARSERS[suffix](file)
-            except DatasetError as error:
-                if self._may_label(file):
-                    self.failures[file] = str(error)
-                continue
-            if format := next((one for one in candidates if one.recognises(document)), None):
-                if format.name not in readings:
-                    readings[format.name] = Reading(self.layout)
-                    readings[format.name].state["settings"] = self.settings
-                readings[format.name].read(document, format.read)
-            elif self.one_file or self.layout.has_namesake(file):
-                undecided.append(document)
-        self._read_undecided(undecided, readings)
-        return readings
-
-    def _read_undecided(self, documents: Sequence[Document], readings: dict[str, Reading]) -> None:
-        """An empty or broken text file is in the format of the others, whose reader then says what is wrong."""
-        texts: list[str] = [name for name in ("dota", "yolo") if name in readings]
-        texts.sort(key=lambda name: (-len(readings[name].pages), len(readings[name].problems.messages)))
-        if len(texts) == 2 and readings[texts[1]].problems.messages:
-            mistaken = readings.pop(texts[1]).pages
-            own = readings[texts[0]].pages
-            documents = [
-                *documents,
-                *(TextDocument(one.label_file) for one in mistaken.values() if one.image not in own),
-            ]
-        for document in documents:
-            if suffix_of(document.path) != ".txt":
-                self.failures[document.path] = f"{document.path}: is not a label file in a known format"
-                continue
-            if not texts:
-                if document.root and not self.format:
-                    self.failures[document.path] = (
-                        f"{document.place(document.root[0])}: is neither a DOTA row (x1 y1 … x4 y4 class difficult) "
-                        "nor a YOLO row (class x y width height)"
-                    )
-                    continue
-                if readings or any(other.root for other in documents if not self.format):
-                    continue
-                texts = [self.format or "dota"]
-                readings[texts[0]] = Reading(self.layout)
-            readings[texts[0]].read(document, BY_NAME[texts[0]].read)
-
-    def _likeliest(self, readings: dict[str, Reading]) -> tuple[str, Reading]:
-        """Of several formats, the one that labels most images. The others must be copies of it."""
-        for name, reading in readings.items():
-            if finish := BY_NAME[name].finish:
-                finish(reading)
-        if len(readings) == 1:
-            return next(iter(readings.items()))
-
-        def merit(name: str) -> tuple[int, bool, int]:
-            pages = readings[name].pages.values()
-            return (
-                len(pages),
-                any(page.corners or any(page.rows[4::ROW_LENGTH]) for page in pages),
-                -list(BY_NAME).index(name),
-            )
-
-        best, *others = sorted(readings, key=merit, reverse=True)
-        chosen = readings[best]
-        for other in others:
-            for image, page in readings[other].pages.items():
-                twin = chosen.pages.get(image)
-                if twin is None or len(twin.names) != len(page.names):
-                    chosen.problems.add(
-                        f"{page.label_file}: is in the format {other}, and labels {image} otherwise than the files in "
-                        f"the format {best} do: move one set away, or name the format to read"
-                    )
-                    break
-            chosen.note(f"there are labels in the format {other} too; those in {best} were read")
-        return best, chosen
-
     def _add_unlabelled(self, format: str, reading: Reading) -> None:
         """Images without a label file are background in YOLO and in a folder of negatives, and otherwise unknown."""
         if self.one_file or format == "crops":
@@ -279,7 +189,7 @@ class _Search:
     def _holds(self, split: str | None) -> bool:
         return self.split in (None, split) or (split is None and kind_of(self.split) == "train")
 
-    def _pages_of_split(self, reading: Reading) -> list[Page]:
+    def _pages_of_split(self, format: str, reading: Reading) -> list[Page]:
         """Where the label files did not tell the splits apart, lists of images or the images' folders may."""
         pages = sorted(reading.pages.values(), key=lambda page: page.image if isinstance(page.image, str) else "")
         if self.split is not None or self.notes:
@@ -288,7 +198,7 @@ class _Search:
         members: dict[str | None, set[str]] = {}
         if sets := voc.image_sets(self.files):
             members = {split: {path for path in paths if stem_of(path) in stems} for split, stems in sets.items()}
-        elif not self.one_file:
+        elif format == "yolo" and not self.one_file:
             members = dict(yolo.declared_splits(self.settings or yolo.settings_in(self.layout.root), paths))
         if not (members := {split: chosen for split, chosen in members.items() if chosen}):
             for path in paths:
