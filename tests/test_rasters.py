@@ -71,12 +71,13 @@ class Jittery:
         return window.search.narrow(fh.Detections(boxes=boxes))
 
 
-@given(st.sets(st.tuples(*[st.sampled_from([-5, 2000, 4096, 4106, 8182, 8192, 9005])] * 2)), st.floats(-2, 2))
+@given(st.sets(st.tuples(*[st.sampled_from([-5, 2000, 4117, 4127, 8203, 8213, 9005])] * 2)), st.floats(-2, 2))
 def test_an_object_on_a_seam_is_reported_once(centres, shift):
     model = Jittery((x + shift, y - shift) for x, y in centres)
     parts = windows.split(model, (9000, 9000), Search(max_size=10))
     found = windows.join(parts, [model.seen_from(window, number) for number, window in enumerate(parts)])
-    assert len(parts) == 9 and all(edge % 32 == 0 for window in parts for edge in window.bounds[:2])
+    assert len(parts) == 9 and parts[4].search.region == (4116, 4116, 8214, 8214)
+    assert all(edge % 32 == 0 for window in parts for edge in window.bounds[:2])
     assert sorted(map(tuple, (found.boxes[:, :2] - (shift, -shift)).round())) == sorted(centres)
 
 

@@ -66,13 +66,15 @@ class Window:
 def split(model: Tiling, size: tuple[int, int], search: Search) -> list[Window]:
     """The windows that `search` needs in an image of this width and height, row by row."""
     reach, alignment = model.reach(search), model.alignment(search)
-    core = max(CORE, 2 * reach)
+    # Seams lie where no window has to start early to be aligned.
+    core = -(-max(CORE, 2 * reach) // alignment) * alignment
+    first_seam = core + reach + SLACK
     # An object that the image's edge cuts can have its centre outside.
     region = search.region or (-reach, -reach, size[0] + reach, size[1] + reach)
 
     def spans(length: int, low: float, high: float) -> list[tuple[int, int, float, float]]:
         """Along one axis: each window's first and last pixel, and the centres that it answers for."""
-        seams = [seam for seam in range(core, length, core) if low < seam < high]
+        seams = [seam for seam in range(first_seam, length, core) if low < seam < high]
         starts, ends = [low, *(seam - SLACK for seam in seams)], [*(seam + SLACK for seam in seams), high]
         return [
             (max(0, int(start - reach) // alignment * alignment), min(length, int(end) + 1 + reach), start, end)
