@@ -128,3 +128,17 @@ def test_a_cut_video_is_reported_after_its_good_frames(parts_model, clip, tmp_pa
     *good, last = fh.detect_all(parts_model, tmp_path / "cut.mkv")
     assert "cut.mkv" in str(last.error)
     assert [result.frame for result in good] == list(range(int(share * 3)))
+
+
+def test_frames_after_a_damaged_one_are_still_searched(parts_model, tmp_path):
+    av = pytest.importorskip("av")
+    with av.open(tmp_path / "scratched.avi", "w") as container:
+        stream = container.add_stream("mjpeg", rate=10, width=64, height=48, pix_fmt="yuvj420p")
+        for number in range(5):
+            [packet] = stream.encode(av.VideoFrame.from_image(Image.new("RGB", (64, 48))))
+            if number == 2:
+                packet.update(bytes(packet.size))
+            container.mux(packet)
+    *good, last = fh.detect_all(parts_model, tmp_path / "scratched.avi")
+    assert [result.seconds for result in good] == pytest.approx([0, 0.1, 0.3, 0.4])
+    assert "1 frame could not be decoded" in str(last.error)

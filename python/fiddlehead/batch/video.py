@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image
 
+from fiddlehead.datasets.problems import counted
 from fiddlehead.errors import ImageError
 from fiddlehead.extras import require
 from fiddlehead.images import Pixels
@@ -58,14 +59,21 @@ def read_frames(path: Path) -> Iterator[Frame]:
 
 
 def _decoded(path: Path, container: Any, stream: Any, duration: float) -> Iterator[Any]:
-    """FFmpeg takes a file that is cut short for one that has ended, so packets' times are held against its header."""
-    end = None
-    # Sound may go on after the last frame, so every stream counts.
+    """Every frame that can be decoded, then an error if any is missing."""
+    invalid = require("av", "video").InvalidDataError
+    end, damaged = None, 0
+    # Sound may go on after the last frame, so every stream counts towards the end.
     for packet in container.demux():
         if packet.pts is not None:
             end = max(end or 0, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.stream.index == stream.index:
-            yield from packet.decode()
+            try:
+                yield from packet.decode()
+            except invalid:
+                damaged += 1
+    if damaged:
+        raise ImageError(f"{path}: is damaged: {counted(damaged, 'frame')} could not be decoded")
+    # FFmpeg takes a file that is cut short for one that has ended.
     if end is not None and end + DURATION_SLACK < duration:
         raise ImageError(f"{path}: is cut short: it ends after {end:.1f} of its {duration:.1f} seconds")
 
