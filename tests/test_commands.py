@@ -114,6 +114,20 @@ def test_bad_input_gets_one_message(run, arguments, message):
     assert message in err
 
 
+def test_files_are_written_though_nobody_reads_the_results(parts_folder, parts_model_file, tmp_path):
+    for arguments in (
+        ["inspect", parts_model_file, "--draw", "a.png"],
+        ["evaluate", parts_model_file, parts_folder, "--report", "a.html"],
+    ):
+        reader, writer = os.pipe()
+        os.close(reader)
+        command = [sys.executable, "-u", "-m", "fiddlehead", *arguments]
+        done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, cwd=tmp_path, check=False)
+        os.close(writer)
+        assert (tmp_path / arguments[-1]).exists()
+        assert b"Traceback" not in done.stderr
+
+
 def test_importing_loads_no_optional_library():
     code = "import sys, fiddlehead.cli; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

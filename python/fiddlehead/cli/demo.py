@@ -41,15 +41,16 @@ def demo(*, output: Annotated[Path, Parameter(alias="-o")] = Path("fiddlehead-de
     start = time.perf_counter()
     with progress() as on_progress:
         model = api.train(training, on_progress=on_progress)
-    print(f"Trained on {len(training)} drawn scenes in {time.perf_counter() - start:.1f} s")
+    training_seconds = time.perf_counter() - start
 
     seconds = []
     for sample in unseen:
         start = time.perf_counter()
         found = model.detect(sample.image)
         seconds.append(time.perf_counter() - start)
+    save_picture(draw_detections(unseen[-1].image, found), output)
+
+    print(f"Trained on {len(training)} drawn scenes in {training_seconds:.1f} s")
     print(f"Detected in {1000 * median(seconds):.1f} ms per {SIZE[0]}×{SIZE[1]} scene, with {_core.instruction_set()}")
     print(f"\nOn {len(unseen)} scenes that it had not seen:\n{evaluate(model, unseen).table()}\n")
-
-    save_picture(draw_detections(unseen[-1].image, found), output)
     print(f"Saved {printable(str(output))}. For your own images, run: fiddlehead train FOLDER -o my.model")

@@ -50,7 +50,7 @@ def evaluate(
         check_is_no_input(report, [model, data, *(sample.path for sample in samples)])
     with progress() as on_progress:
         result = evaluation.evaluate(trained, samples, on_progress=on_progress, **options)
-    print(dumps(result.to_dict()) if json else result)
     if report:
         write_report(result, report, model=trained, title=f"{model.name} on {Path(*data.resolve().parts[-2:])}")
         say(f"Saved {report}")
+    print(dumps(result.to_dict()) if json else result)

@@ -18,9 +18,9 @@ from fiddlehead.report.sheets import Ferned, contact_sheet, fern_sheet
 from fiddlehead.tables import Table
 
 
-def _show_model(model: Model[Any]) -> None:
+def _described(model: Model[Any]) -> str:
     settings = [[name, spelt(value)] for name, value in vars(model.settings).items()]
-    print(model, Table(["setting", "value"], settings, left=2), sep="\n\n")
+    return f"{model}\n\n{Table(['setting', 'value'], settings, left=2)}"
 
 
 def _ferns_of(model: Model[Any]) -> Image.Image:
@@ -48,14 +48,15 @@ def inspect(
         check_writable(draw)
     if model_file.is_meant(path):
         model = api.load(path)
-        _show_model(model)
+        text = _described(model)
         picture = draw and _ferns_of(model)
     else:
         data = load_dataset(path, split, format=format, images=images)
-        print(data)
+        text = repr(data)
         if draw:
             check_is_no_input(draw, (sample.path for sample in data))
         picture = draw and contact_sheet(data)
     if draw and picture:
         save_picture(picture, draw)
         say(f"Saved {draw}")
+    print(text)
