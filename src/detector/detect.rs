@@ -154,16 +154,20 @@ impl Detector {
             return Some(Candidate { pose: proposal.pose, margin: proposal.score, class: group.classes[0] });
         };
         let (pose, values) = refiner.refine(octaves, proposal.pose, |_| ())?;
-        let margins: Vec<f32> = refiner.verifier.apply(&values).collect();
-        let names = group.classes.iter().zip(refiner.naming.apply(&values)).zip(&margins);
-        let odds = names.map(|((&class, looks), margin)| {
-            (
-                class,
-                looks + tune!("nmargin", 0.5) * margin + tune!("nsize", 0.3) * self.classes()[class].size_fit(&pose),
-            )
-        });
-        let (class, _) = odds.max_by(|a, b| a.1.total_cmp(&b.1))?;
-        let margin = margins.iter().copied().fold(f32::MIN, f32::max) + tune!("fernw", 0.03) * proposal.score;
+        let margin = refiner.verifier.apply(&values).fold(f32::MIN, f32::max) + tune!("fernw", 0.03) * proposal.score;
+        let Some(namer) = &self.model.namer else { return Some(Candidate { pose, margin, class: group.classes[0] }) };
+        let odds = namer
+            .judge(octaves, &pose)
+            .into_iter()
+            .zip(self.classes())
+            .map(|(looks, class)| looks + tune!("nsize", 0.3) * class.size_fit(&pose));
+        let (class, _) = odds.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        // The class's own group fits its box better, so that group's candidate should win.
+        let margin = if group.classes.contains(&class) { margin } else { margin - tune!("foreign", 0.5) };
+        let [_, [long, spread]] = self.classes()[class].log_sides;
+        let margin = margin
+            - tune!("sizep", 0.0)
+                * (((pose.width.max(pose.height).ln() - long) / spread).abs() / 3.0 - 1.0).clamp(0.0, 1.0);
         Some(Candidate { pose, margin, class })
     }
 

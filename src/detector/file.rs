@@ -8,7 +8,7 @@ use crate::Result;
 use crate::archive::{Archive, damaged};
 use crate::ferns::{Estimator, Ferns};
 use crate::hog::Grid;
-use crate::refine::{Linear, Outline, Refiner};
+use crate::refine::{Linear, Namer, Outline, Refiner};
 
 const MAX_HEADINGS: usize = 128;
 const MAX_STEPS: usize = 8;
@@ -20,6 +20,7 @@ const MAX_STEERED_PROBES: usize = 1 << 25;
 struct Parameters {
     plan: Plan,
     groups: Vec<GroupParameters>,
+    namer: Option<Grid>,
     log_sides: Vec<[[f32; 2]; 2]>,
     max_overlap: f32,
     calibration: [f64; 2],
@@ -69,7 +70,7 @@ impl Group {
             refiner.screens.iter().enumerate().for_each(|(i, screen)| store(&format!("screens.{i}"), screen));
             store("facing", &refiner.facing);
             store("verifier", &refiner.verifier);
-            store("naming", &refiner.naming);
+
             RefinerParameters { grid: refiner.grid, steps: refiner.steps.len(), screens: refiner.screens.len() }
         });
         let (classes, estimator) = (self.classes.clone(), self.estimator.is_some());
@@ -87,14 +88,7 @@ impl Group {
         });
         let refiner = refiner.map(|RefinerParameters { grid, steps, screens }| -> Result<_> {
             let (steps, screens) = (several("steps", steps)?, several("screens", screens)?);
-            Ok(Refiner {
-                grid,
-                steps,
-                screens,
-                facing: linear("facing")?,
-                verifier: linear("verifier")?,
-                naming: linear("naming")?,
-            })
+            Ok(Refiner { grid, steps, screens, facing: linear("facing")?, verifier: linear("verifier")? })
         });
         let ferns = read_ferns(archive, &format!("{name}.ferns"), bits)?;
         Ok(Self { classes, shape, ferns, estimator: estimator.transpose()?, refiner: refiner.transpose()? })
@@ -129,10 +123,15 @@ impl Model {
         for (i, class) in self.classes.iter().enumerate() {
             archive.insert::<f32>(format!("classes.{i}.outline"), bytemuck::cast_slice(&class.outline.edges));
         }
+        let namer = self.namer.as_ref().map(|namer| {
+            archive.insert("namer".into(), &namer.margins.rows);
+            namer.grid
+        });
         let log_sides = self.classes.iter().map(|class| class.log_sides).collect();
         let parameters = Parameters {
             plan: self.plan,
             groups,
+            namer,
             log_sides,
             max_overlap: self.max_overlap,
             calibration: self.calibration,
@@ -151,7 +150,7 @@ impl Model {
         if entry("method") != "ferns" {
             return Err(damaged(format!("its method is {}, not ferns", entry("method"))));
         }
-        let Parameters { plan, groups, log_sides, max_overlap, calibration } =
+        let Parameters { plan, groups, namer, log_sides, max_overlap, calibration } =
             Parameters::deserialize(entry("parameters")).map_err(damaged)?;
         let mut classes = Vec::<Class>::deserialize(entry("classes")).map_err(damaged)?;
         for (i, class) in classes.iter_mut().enumerate() {
@@ -161,7 +160,9 @@ impl Model {
         }
         let groups =
             groups.into_iter().enumerate().map(|(i, group)| Group::read(archive, &format!("groups.{i}"), group));
-        Ok(Self { plan, classes, groups: groups.collect::<Result<_>>()?, max_overlap, calibration })
+        let namer =
+            namer.map(|grid| archive.get("namer").map(|rows| Namer { grid, margins: Linear { rows } })).transpose()?;
+        Ok(Self { plan, classes, namer, groups: groups.collect::<Result<_>>()?, max_overlap, calibration })
     }
 
     /// Fails unless every index and size that detection relies on is in range.
@@ -175,7 +176,9 @@ impl Model {
         let problem =
             if !(plan.hog.is_valid() && plan.estimator_hog().is_valid() && (1..=8).contains(&plan.levels_per_octave)) {
                 "its scan settings are out of range"
-            } else if !self.classes.iter().all(class_is_valid) {
+            } else if !self.classes.iter().all(class_is_valid)
+                || self.namer.as_ref().is_some_and(|namer| !namer.is_valid(self.classes.len()))
+            {
                 "its classes are out of range"
             } else if self.groups.is_empty() || !self.groups.iter().all(|group| group.is_valid(self.classes.len())) {
                 "its arrays do not fit its header"

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::ferns::{Estimator, Ferns, Steering};
 use crate::geometry::Pose;
 use crate::hog::Hog;
-use crate::refine::{Outline, Refiner};
+use crate::refine::{Namer, Outline, Refiner};
 
 /// How every window is scanned.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,6 +121,8 @@ pub struct Model {
     pub plan: Plan,
     pub classes: Vec<Class>,
     pub groups: Vec<Group>,
+    /// Without one, an object is of the first class of the group that found it.
+    pub namer: Option<Namer>,
     /// Of two boxes with a larger IoU, the weaker is suppressed.
     pub max_overlap: f32,
     /// A score is the logistic function of slope·margin + offset.

@@ -36,8 +36,6 @@ pub struct Refiner {
     pub screens: Vec<Linear>,
     /// For each class, its margin against the background.
     pub verifier: Linear,
-    /// For each class, its margin against the other classes.
-    pub naming: Linear,
 }
 
 impl Refiner {
@@ -48,7 +46,6 @@ impl Refiner {
                 && self.screens.iter().all(|screen| screen.has_shape(1, length))
                 && self.facing.has_shape(Variant::ALL.len(), length)
                 && self.verifier.has_shape(classes, length)
-                && self.naming.has_shape(classes, length)
         }
     }
 

@@ -114,6 +114,8 @@ fn best(values: impl Iterator<Item = f32>) -> usize {
 /// What the labels' angles turned out to be worth.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Angles {
+    /// They agree, in so many directions of the image that only the object's own look can be why.
+    Telling,
     /// They agree on the object's top, and are kept.
     Agreed,
     /// They give an axis. The first label chose the top.
@@ -140,7 +142,10 @@ pub(super) fn line_up(examples: &mut [&mut Example]) -> Angles {
             if likeness[choice] - likeness[0] > 0.5 * typical { choice } else { 0 }
         };
         quarters.apply(examples, &quarters.likeness(&quarters.as_labelled()).iter().map(corrected).collect::<Vec<_>>());
-        return Angles::Agreed;
+        let direction =
+            |part: fn(f32) -> f32| examples.iter().map(|example| part(example.known.angle.to_radians())).sum::<f32>();
+        let varied = direction(f32::sin).hypot(direction(f32::cos)) < 0.6 * examples.len() as f32;
+        return if varied && examples.len() >= 8 && agreement >= 0.9 { Angles::Telling } else { Angles::Agreed };
     }
 
     // A long box's sides already say which two quarter turns are possible.

@@ -133,8 +133,10 @@ impl Course<'_> {
         let count = tune!("positives", 4000.0) as usize * if self.headings > 1 { 3 } else { 1 };
         lesson.draw(self.name, count, |copy, pose, random| {
             let way = random.random_range(0..ways.len());
-            let pose = if tune!("fold", 0.0) > 0.0 && lesson.shape.period <= 180.0 && random.random() {
-                pose.turned(180.0)
+            // What the scan does not turn the ferns to, they have to accept as it is.
+            let pose = if lesson.shape.period <= 180.0 && random.random() { pose.turned(180.0) } else { pose };
+            let pose = if lesson.classes[copy.class].mirror && !lesson.shape.mirrored && random.random() {
+                pose.flipped()
             } else {
                 pose
             };
@@ -208,7 +210,7 @@ impl Course<'_> {
                             let ways = (0..self.headings)
                                 .map(|heading| pose.turned(heading as f32 * lesson.shape.heading_step()));
                             let clear = ways
-                                .map(|pose| lesson.overlap(scene, &pose, |class| lesson.members.contains(&class)))
+                                .map(|pose| lesson.overlap(scene, &pose))
                                 .all(|overlap| overlap < MAX_BACKGROUND_OVERLAP);
                             let heading = (hash(&[identity, row as u64, column as u64]) % self.headings as u64) as u8;
                             clear.then(|| (read(planes.from(column, row), &offsets[steering]), heading))

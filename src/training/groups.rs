@@ -9,15 +9,17 @@ use crate::tune;
 const MAX_CLASSES: usize = 6;
 
 pub(super) fn groups(recipe: &Recipe, traits: &[Traits]) -> Vec<(Vec<usize>, Shape)> {
-    let mirrored = |class: usize| traits[class].hand == Hand::Both;
+    // A refiner that turns mirror images round would turn one twin class into the other.
+    let one_handed = |class: usize| traits[class].hand == Hand::One;
     let mut order: Vec<usize> = (0..traits.len()).collect();
-    order.sort_by(|&a, &b| mirrored(a).cmp(&mirrored(b)).then(traits[a].aspect.total_cmp(&traits[b].aspect)));
+    let kind = |class: usize| (one_handed(class), traits[class].symmetry == 0);
+    order.sort_by(|&a, &b| kind(a).cmp(&kind(b)).then(traits[a].aspect.total_cmp(&traits[b].aspect)));
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for class in order {
         // Only the verifier can tell the classes of one window apart.
         let joins = |group: &&mut Vec<usize>| {
             let alike = traits[class].aspect < tune!("gaspect", 1.65) * traits[group[0]].aspect
-                && mirrored(class) == mirrored(group[0]);
+                && kind(class) == kind(group[0]);
             recipe.refine && alike && group.len() < MAX_CLASSES
         };
         match groups.last_mut().filter(joins) {
@@ -41,7 +43,7 @@ fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
     let divides =
         |period: u32| classes.iter().all(|&class| traits[class].symmetry == 0 || period % traits[class].symmetry == 0);
     let mut period = [60, 90, 180].into_iter().find(|&period| divides(period)).unwrap_or(360) as f32;
-    if recipe.refine && tune!("fold", 0.0) > 0.0 {
+    if recipe.refine && classes.iter().all(|&class| traits[class].unlike_reversed < tune!("fold", 0.0)) {
         period = period.min(180.0);
     }
     // Between two headings, the end of a long window should move by no more than a few cells.
@@ -53,5 +55,14 @@ fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
     } else {
         (1, 360.0)
     };
-    Shape { size, aspect, headings, period, mirrored: traits[classes[0]].hand == Hand::Both }
+    Shape {
+        size,
+        aspect,
+        headings,
+        period,
+        mirrored: classes.iter().any(|&class| {
+            traits[class].hand == Hand::Both
+                && (!recipe.refine || traits[class].unlike_mirrored > tune!("merge", 0.085))
+        }),
+    }
 }

@@ -110,11 +110,11 @@ impl Lesson<'_> {
         away.applied_to(pose)
     }
 
-    /// How much a window overlaps the scene's labels that `counts` accepts. An ignored place overlaps fully.
-    pub fn overlap(&self, scene: &Scene, window: &Pose, counts: impl Fn(usize) -> bool) -> f32 {
+    /// How much a window overlaps the scene's labels. An ignored place overlaps fully.
+    pub fn overlap(&self, scene: &Scene, window: &Pose) -> f32 {
         let overlaps = scene.labels.iter().map(|label| match label.class {
             None => label.pose.intersection(window) / (window.width * window.height),
-            Some(class) if !counts(class) => 0.0,
+
             Some(class) if self.classes[class].oriented => label.pose.iou(window),
             Some(class) => label.pose.iou(&self.classes[class].reported(*window)),
         });

@@ -15,6 +15,7 @@ mod collection;
 mod edges;
 mod groups;
 mod lesson;
+mod naming;
 mod recipe;
 mod refinement;
 mod symmetry;
@@ -87,6 +88,7 @@ impl Trainer {
             }
         };
         let mut groups = Vec::new();
+        let mut naming = (recipe.refine && classes.len() > 1).then(|| naming::Naming::new(&self.traits));
         for (index, (members, shape)) in groups::groups(recipe, &self.traits).into_iter().enumerate() {
             let t0 = t.elapsed();
             let copies = lesson::copies(&examples, &members, &scenes, recipe.seed, progress)?;
@@ -125,9 +127,18 @@ impl Trainer {
                     t.elapsed()
                 );
             }
+            naming.as_mut().map(|naming| naming.add(&lesson)).transpose()?;
             groups.push(group);
         }
-        Ok(Model { plan: recipe.plan, classes, groups, max_overlap: recipe.max_overlap, calibration: [1.0, 0.0] })
+        let namer = naming.map(|naming| naming.finish(classes.len(), recipe.seed, progress)).transpose()?;
+        Ok(Model {
+            plan: recipe.plan,
+            namer,
+            classes,
+            groups,
+            max_overlap: recipe.max_overlap,
+            calibration: [1.0, 0.0],
+        })
     }
 
     fn class(&self, index: usize, examples: &[&Example], progress: &Progress) -> Result<Class> {

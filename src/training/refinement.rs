@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::alignment::quarter_turned;
 use super::lesson::Lesson;
-use super::symmetry::Hand;
+use super::symmetry::{Hand, Traits};
 use crate::detector::{Group, Proposer, Search, Stopwatch};
 use crate::ferns::Reservoir;
 use crate::geometry::Pose;
@@ -37,25 +37,19 @@ pub(super) fn steps(lesson: &Lesson) -> Result<Refiner> {
     };
     let (steps, facing) =
         rayon::join(|| STARTS.par_iter().enumerate().map(step).collect::<Result<_>>(), || facing(lesson, grid));
-    Ok(Refiner {
-        grid,
-        steps: steps?,
-        facing: facing?,
-        screens: Vec::new(),
-        verifier: Linear::default(),
-        naming: Linear::default(),
-    })
+    Ok(Refiner { grid, steps: steps?, facing: facing?, screens: Vec::new(), verifier: Linear::default() })
 }
 
 /// Learns to prefer an object's descriptor to the same one reversed or mirrored.
 fn facing(lesson: &Lesson, grid: Grid) -> Result<Linear> {
     let possible = |variant: Variant| {
-        (lesson.recipe.rotations || !variant.reversed) && (lesson.shape.mirrored || !variant.mirrored)
+        (lesson.recipe.rotations || !variant.reversed)
+            && (lesson.members.iter().any(|&class| lesson.classes[class].mirror) || !variant.mirrored)
     };
     let pairs = lesson.draw("facing", 2000, |copy, pose, random| {
-        let has_ends = lesson.traits[copy.class].symmetry == 360;
-        let wrong: Vec<Variant> =
-            Variant::ALL[1..].iter().copied().filter(|&v| possible(v) && (has_ends || !v.reversed)).collect();
+        let Traits { symmetry, hand, .. } = lesson.traits[copy.class];
+        let differs = |v: Variant| (symmetry == 360 || !v.reversed) && (hand == Hand::Both || !v.mirrored);
+        let wrong: Vec<Variant> = Variant::ALL[1..].iter().copied().filter(|&v| possible(v) && differs(v)).collect();
         let variant = *wrong.get(random.random_range(0..wrong.len().max(1)))?;
         let right = grid.describe(&copy.picture.octaves(), &lesson.pose_near(&pose, random.random(), random));
         Some((grid.rearrange(&right, variant), right))
@@ -104,15 +98,14 @@ fn false_alarms(lesson: &Lesson, group: &Group, refiner: &Refiner) -> Result<Vec
             &Stopwatch::default(),
         );
         for (number, proposal) in proposals.iter().enumerate() {
-            let apart = || lesson.overlap(scene, &proposal.pose, |class| lesson.members.contains(&class)) < 0.5;
+            let apart = || lesson.overlap(scene, &proposal.pose) < 0.5;
             reservoir.offer(&[seed, index as u64, number as u64], || apart().then_some((*scene, proposal.pose)));
         }
         crate::Result::Ok(())
     })?;
     let refined = |(scene, from): &(&super::collection::Scene, Pose)| {
         let (pose, trace) = trace(refiner, &scene.picture.octaves(), *from)?;
-        (lesson.overlap(scene, &pose, |class| lesson.members.contains(&class)) < MAX_BACKGROUND_OVERLAP)
-            .then_some(trace)
+        (lesson.overlap(scene, &pose) < MAX_BACKGROUND_OVERLAP).then_some(trace)
     };
     let (items, share) = reservoir.finish();
     if tune!("debug", 0.0) > 0.0 {
@@ -169,15 +162,6 @@ pub(super) fn judges(lesson: &Lesson, group: &Group, mut refiner: Refiner) -> Re
             alarms.iter().map(|trace| &trace.last).chain(&wrong).chain(&mirrored).map(Vec::as_slice).collect();
         svm([&own, &background], length, tune!("cverify", 30.0), &mut random(class)).rows
     };
-    let naming = |&class: &usize| {
-        svm(
-            [&of(&|other| other == class), &of(&|other| other != class)],
-            length,
-            tune!("cname", 30.0),
-            &mut random(class),
-        )
-        .rows
-    };
     let screen = |index: usize| {
         let own: Vec<&[f32]> = objects.iter().map(|(_, trace)| &trace.early[index][..]).collect();
         let background: Vec<&[f32]> = alarms.iter().map(|trace| &trace.early[index][..]).collect();
@@ -188,6 +172,6 @@ pub(super) fn judges(lesson: &Lesson, group: &Group, mut refiner: Refiner) -> Re
     let screens = (0..tune!("screens", 2.0) as usize).into_par_iter().map(screen);
     let (screens, verifier) =
         rayon::join(|| screens.collect(), || lesson.members.par_iter().flat_map_iter(verifier).collect());
-    let naming = lesson.members.par_iter().flat_map_iter(naming).collect();
-    Ok((Refiner { screens, verifier: Linear { rows: verifier }, naming: Linear { rows: naming }, ..refiner }, 0))
+
+    Ok((Refiner { screens, verifier: Linear { rows: verifier }, ..refiner }, 0))
 }

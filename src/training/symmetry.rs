@@ -34,6 +34,9 @@ pub struct Traits {
     pub hand: Hand,
     /// The median width over height.
     pub aspect: f32,
+    /// The asymmetry under a half turn, and under a mirror.
+    pub unlike_reversed: f32,
+    pub unlike_mirrored: f32,
 }
 
 const LEFT_RIGHT: Variant = Variant::ALL[2];
@@ -85,7 +88,7 @@ impl<'a> Looks<'a> {
 
 fn symmetry(looks: &Looks, angles: Angles, aspect: f32) -> u32 {
     // Lining examples up also lines up their shadows, which then pass for a little asymmetry.
-    let limit = if angles == Angles::Agreed { tune!("sym1", 0.06) } else { tune!("sym2", 0.15) };
+    let limit = if angles == Angles::Telling { tune!("sym1", 0.01) } else { tune!("sym2", 0.12) };
     let alike = |turn: f32| looks.asymmetry(|pose| pose.turned(turn)) < limit;
     if tune!("debug", 0.0) > 0.0 {
         eprintln!(
@@ -114,14 +117,25 @@ fn reflection(examples: &mut [&mut Example], angles: Angles, rotations: bool) ->
         asymmetries.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a mirror")
     };
     let (mirror, labelled) = closest(examples);
-    let variants = if angles == Angles::Agreed { &[Variant::ALL[0], LEFT_RIGHT][..] } else { &Variant::ALL };
+    let variants = if matches!(angles, Angles::Telling | Angles::Agreed) {
+        &[Variant::ALL[0], LEFT_RIGHT][..]
+    } else {
+        &Variant::ALL
+    };
     let hands = Candidates::new(examples, |pose| variants.iter().map(|variant| variant.of(pose)).collect());
     let agreement = hands.agreement(|choice| choice == 0);
     if tune!("debug", 0.0) > 0.0 {
         eprintln!("  mirror labelled {labelled:.3} agreement {agreement:.2}");
     }
-    if agreement >= 0.9 {
-        return (labelled < tune!("chiral1", 0.04)).then_some(mirror);
+    if agreement >= 0.95 {
+        let limit = if angles == Angles::Telling {
+            0.02
+        } else if examples.len() >= 8 {
+            0.05
+        } else {
+            0.12
+        };
+        return (labelled < limit).then_some(mirror);
     }
 
     let before: Vec<Pose> = examples.iter().map(|example| example.pose).collect();
@@ -132,10 +146,21 @@ fn reflection(examples: &mut [&mut Example], angles: Angles, rotations: bool) ->
     let mirrored = 2 * choices.iter().filter(|&&choice| variants[choice].mirrored).count() > choices.len();
     examples.iter_mut().for_each(|example| example.pose = Variant { reversed, mirrored }.of(example.pose));
     let sorted = closest(examples).1;
+    // Two hands are two clusters. Shadows, which also sort into left and right, come in every strength.
+    let strengths: Vec<f32> = hands
+        .likeness(&choices)
+        .iter()
+        .zip(&choices)
+        .map(|(likeness, &choice)| likeness[choice] - likeness[choice ^ (variants.len() / 2)])
+        .collect();
+    let distinct = strengths.iter().sum::<f32>().powi(2) / (strengths.len() as f32 * dot(&strengths, &strengths));
+    if tune!("debug", 0.0) > 0.0 {
+        eprintln!("  distinct {distinct:.3}");
+    }
     if tune!("debug", 0.0) > 0.0 {
         eprintln!("  mirror sorted {sorted:.3}");
     }
-    if sorted >= tune!("chiral2", 0.15) {
+    if sorted >= tune!("chiral2", 0.08) && distinct > 0.88 {
         return None;
     }
     examples.iter_mut().zip(before).for_each(|(example, pose)| example.pose = pose);
@@ -156,8 +181,13 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
         };
         let mut aspects: Vec<f32> = examples.iter().map(|example| example.pose.width / example.pose.height).collect();
         let aspect = *aspects.select_nth_unstable_by(examples.len() / 2, f32::total_cmp).1;
-        let found = || if recipe.rotations { symmetry(&Looks::new(examples), angles, aspect) } else { 360 };
-        traits.push(Traits { angles, symmetry: class.symmetry.unwrap_or_else(found), hand, aspect });
+        let looks = Looks::new(examples);
+        let found = || if recipe.rotations { symmetry(&looks, angles, aspect) } else { 360 };
+        let symmetry = class.symmetry.unwrap_or_else(found);
+        let hand = if symmetry == 0 && class.mirror.is_none() { Hand::Symmetric(LEFT_RIGHT) } else { hand };
+        let [unlike_reversed, unlike_mirrored] =
+            [Variant::ALL[1], LEFT_RIGHT].map(|variant| looks.asymmetry(|pose| variant.of(pose)));
+        traits.push(Traits { angles, symmetry, hand, aspect, unlike_reversed, unlike_mirrored });
         if tune!("debug", 0.0) > 0.0 {
             eprintln!("  {} {:?}", class.name, traits.last());
         }
