@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::examine::Candidate;
 use super::propose::{Proposal, Proposer};
 use super::{Class, Model, Search, Stage, Stopwatch, levels};
 use crate::archive::Archive;
@@ -20,13 +21,6 @@ pub struct Detection {
     pub class: usize,
     /// The box is cut by the image's edge.
     pub truncated: bool,
-}
-
-/// A detection before its score is calibrated.
-struct Candidate {
-    pose: Pose,
-    margin: f32,
-    class: usize,
 }
 
 /// A checked model, ready to detect. Threads may share it; it works on the current rayon pool.
@@ -76,8 +70,7 @@ impl Detector {
                 (0..sizes.len()).map(|g| proposals.iter().filter(|p| p.group == g).count()).collect::<Vec<_>>()
             );
         }
-        let examine = |proposal| watch.time(Stage::Refine, || self.examine(&octaves, proposal));
-        let mut candidates: Vec<Candidate> = proposals.par_iter().filter_map(examine).collect();
+        let mut candidates = self.model.examine(&octaves, proposals, watch);
         let reported = |candidate: &Candidate| self.classes()[candidate.class].reported(candidate.pose);
         let candidates = watch.time(Stage::Suppress, || {
             candidates.retain(|candidate| {
@@ -146,29 +139,6 @@ impl Detector {
             .iter()
             .map(|group| smallest(&group.classes).map_or([1.0, 0.0], |low| [low, search.max_size]))
             .collect())
-    }
-
-    fn examine(&self, octaves: &Octaves, proposal: &Proposal) -> Option<Candidate> {
-        let group = &self.model.groups[proposal.group];
-        let Some(refiner) = &group.refiner else {
-            return Some(Candidate { pose: proposal.pose, margin: proposal.score, class: group.classes[0] });
-        };
-        let (pose, values) = refiner.refine(octaves, proposal.pose, |_| ())?;
-        let margin = refiner.verifier.apply(&values).fold(f32::MIN, f32::max) + tune!("fernw", 0.03) * proposal.score;
-        let Some(namer) = &self.model.namer else { return Some(Candidate { pose, margin, class: group.classes[0] }) };
-        let odds = namer
-            .judge(octaves, &pose)
-            .into_iter()
-            .zip(self.classes())
-            .map(|(looks, class)| looks + tune!("nsize", 0.3) * class.size_fit(&pose));
-        let (class, _) = odds.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-        // The class's own group fits its box better, so that group's candidate should win.
-        let margin = if group.classes.contains(&class) { margin } else { margin - tune!("foreign", 0.5) };
-        let [_, [long, spread]] = self.classes()[class].log_sides;
-        let margin = margin
-            - tune!("sizep", 0.0)
-                * (((pose.width.max(pose.height).ln() - long) / spread).abs() / 3.0 - 1.0).clamp(0.0, 1.0);
-        Some(Candidate { pose, margin, class })
     }
 
     fn same_object(&self, kept: &Candidate, other: &Candidate) -> bool {

@@ -8,10 +8,10 @@ use crate::Result;
 use crate::archive::{Archive, damaged};
 use crate::ferns::{Estimator, Ferns};
 use crate::hog::Grid;
-use crate::refine::{Linear, Namer, Outline, Refiner};
+use crate::refine::{Linear, Look, Namer, Outline};
 
 const MAX_HEADINGS: usize = 128;
-const MAX_STEPS: usize = 8;
+const MAX_LOOKS: usize = 8;
 /// Steered ferns take four bytes for each probe at each steering.
 const MAX_STEERED_PROBES: usize = 1 << 25;
 
@@ -32,14 +32,7 @@ struct GroupParameters {
     shape: Shape,
     bits: usize,
     estimator: bool,
-    refiner: Option<RefinerParameters>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct RefinerParameters {
-    grid: Grid,
-    steps: usize,
-    screens: usize,
+    looks: Vec<Grid>,
 }
 
 fn store_ferns(archive: &mut Archive, name: &str, ferns: &Ferns) {
@@ -64,34 +57,32 @@ impl Group {
             store_ferns(archive, &format!("{name}.estimator"), &estimator.root);
             archive.insert(format!("{name}.estimator.votes"), &estimator.votes);
         }
-        let refiner = self.refiner.as_ref().map(|refiner| {
-            let mut store = |part: &str, linear: &Linear| archive.insert(format!("{name}.{part}"), &linear.rows);
-            refiner.steps.iter().enumerate().for_each(|(i, step)| store(&format!("steps.{i}"), step));
-            refiner.screens.iter().enumerate().for_each(|(i, screen)| store(&format!("screens.{i}"), screen));
-            store("facing", &refiner.facing);
-            store("verifier", &refiner.verifier);
-
-            RefinerParameters { grid: refiner.grid, steps: refiner.steps.len(), screens: refiner.screens.len() }
-        });
-        let (classes, estimator) = (self.classes.clone(), self.estimator.is_some());
-        GroupParameters { classes, shape: self.shape, bits: self.ferns.bits, estimator, refiner }
+        for (i, look) in self.looks.iter().enumerate() {
+            for (part, linear) in [("facing", &look.facing), ("judge", &look.judge), ("step", &look.step)] {
+                archive.insert(format!("{name}.looks.{i}.{part}"), &linear.rows);
+            }
+        }
+        GroupParameters {
+            classes: self.classes.clone(),
+            shape: self.shape,
+            bits: self.ferns.bits,
+            estimator: self.estimator.is_some(),
+            looks: self.looks.iter().map(|look| look.grid).collect(),
+        }
     }
 
     fn read(archive: &Archive, name: &str, parameters: GroupParameters) -> Result<Self> {
-        let GroupParameters { classes, shape, bits, estimator, refiner } = parameters;
-        let linear = |part: &str| -> Result<_> { Ok(Linear { rows: archive.get(&format!("{name}.{part}"))? }) };
-        let several =
-            |part: &str, count: usize| (0..count).map(|i| linear(&format!("{part}.{i}"))).collect::<Result<_>>();
+        let GroupParameters { classes, shape, bits, estimator, looks } = parameters;
         let estimator = estimator.then(|| -> Result<_> {
             let root = read_ferns(archive, &format!("{name}.estimator"), bits)?;
             Ok(Estimator { root, votes: archive.get(&format!("{name}.estimator.votes"))? })
         });
-        let refiner = refiner.map(|RefinerParameters { grid, steps, screens }| -> Result<_> {
-            let (steps, screens) = (several("steps", steps)?, several("screens", screens)?);
-            Ok(Refiner { grid, steps, screens, facing: linear("facing")?, verifier: linear("verifier")? })
+        let looks = looks.into_iter().enumerate().map(|(i, grid)| {
+            let linear = |part: &str| archive.get(&format!("{name}.looks.{i}.{part}")).map(|rows| Linear { rows });
+            Ok(Look { grid, facing: linear("facing")?, judge: linear("judge")?, step: linear("step")? })
         });
         let ferns = read_ferns(archive, &format!("{name}.ferns"), bits)?;
-        Ok(Self { classes, shape, ferns, estimator: estimator.transpose()?, refiner: refiner.transpose()? })
+        Ok(Self { classes, shape, ferns, estimator: estimator.transpose()?, looks: looks.collect::<Result<_>>()? })
     }
 
     fn is_valid(&self, classes: usize) -> bool {
@@ -104,10 +95,8 @@ impl Group {
             && self.classes.iter().all(|&class| class < classes)
             && self.ferns.is_valid()
             && self.estimator.as_ref().is_none_or(|estimator| estimator.is_valid(headings))
-            && self
-                .refiner
-                .as_ref()
-                .is_none_or(|refiner| refiner.steps.len() <= MAX_STEPS && refiner.is_valid(self.classes.len()))
+            && self.looks.len() <= MAX_LOOKS
+            && self.looks.iter().all(Look::is_valid)
     }
 }
 

@@ -16,6 +16,7 @@
 //! ```
 
 mod detect;
+mod examine;
 mod file;
 mod model;
 mod propose;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::ferns::{Estimator, Ferns, Steering};
 use crate::geometry::Pose;
 use crate::hog::Hog;
-use crate::refine::{Namer, Outline, Refiner};
+use crate::refine::{Look, Namer, Outline};
 
 /// How every window is scanned.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,8 +71,8 @@ pub struct Group {
     pub ferns: Ferns,
     /// With one, the ferns see only its hypotheses.
     pub estimator: Option<Estimator>,
-    /// Without one, a group has one class, and its proposals are its detections.
-    pub refiner: Option<Refiner>,
+    /// Without any, a group has one class, and its proposals are its detections.
+    pub looks: Vec<Look>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -47,6 +47,11 @@ pub fn mean<'a>(vectors: impl ExactSizeIterator<Item = &'a [f32]>) -> Vec<f32> {
     })
 }
 
+/// The index of the first of the largest values.
+pub fn best(values: impl Iterator<Item = f32>) -> usize {
+    values.enumerate().reduce(|best, next| if next.1 > best.1 { next } else { best }).map_or(0, |best| best.0)
+}
+
 impl Linear {
     pub fn apply(&self, values: &[f32]) -> impl Iterator<Item = f32> {
         self.rows.chunks_exact(values.len() + 1).map(|row| dot(row, values) + row[values.len()])

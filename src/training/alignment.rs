@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::collection::Example;
 use crate::geometry::Pose;
 use crate::hog::Grid;
-use crate::refine::{add_scaled, dot, mean};
+use crate::refine::{add_scaled, best, dot, mean};
 use crate::tune;
 
 const STARTS: usize = 6;
@@ -104,11 +104,6 @@ impl Candidates {
             .zip(choices)
             .for_each(|((example, poses), &choice)| example.pose = poses[choice]);
     }
-}
-
-/// The index of the first of the largest values.
-fn best(values: impl Iterator<Item = f32>) -> usize {
-    values.enumerate().reduce(|best, next| if next.1 > best.1 { next } else { best }).map_or(0, |best| best.0)
 }
 
 /// What the labels' angles turned out to be worth.

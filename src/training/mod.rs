@@ -19,6 +19,7 @@ mod naming;
 mod recipe;
 mod refinement;
 mod symmetry;
+mod verification;
 
 pub use alignment::Angles;
 pub use collection::{Allowance, Extract, Label, Role};
@@ -110,15 +111,15 @@ impl Trainer {
                     shape,
                     ferns: cascade::classifier(&lesson)?,
                     estimator: recipe.estimator.then(|| cascade::estimator(&lesson)).transpose()?,
-                    refiner: {
+                    looks: {
                         t2 = t.elapsed();
-                        recipe.refine.then(|| refinement::steps(&lesson)).transpose()?
+                        if recipe.refine { refinement::looks(&lesson)? } else { Vec::new() }
                     },
                 },
             };
             let t3 = t.elapsed();
-            if let Some(refiner) = group.refiner.take() {
-                group.refiner = Some(refinement::judges(&lesson, &group, refiner)?.0);
+            if recipe.refine {
+                verification::teach_judges(&lesson, &mut group)?;
             }
             if tune!("debug", 0.0) > 0.0 {
                 eprintln!(
