@@ -1,20 +1,23 @@
 //! An image with grey copies at a half, a quarter, an eighth… of its size.
 //!
-//! Pixel (x, y) of octave k averages the 2ᵏ×2ᵏ pixels at (2ᵏx, 2ᵏy). Octave 0 is the image itself, in colour if it
-//! has any, so the copies together take a third of a byte per pixel.
+//! Pixel (x, y) of octave k averages the 2ᵏ×2ᵏ pixels at (2ᵏx, 2ᵏy). Octave 0 of a grey or a very large image is the
+//! image itself, which is then turned grey as it is read. The other octaves together take a third of a byte per pixel.
 
 use std::borrow::Cow;
 
 use rayon::prelude::*;
 
 use super::resize::grey_row;
-use super::{Image, View};
+use super::{Image, View, grey};
 use crate::simd::{self, vectorised};
 
 const PIXELS_PER_TASK: usize = 1 << 15;
+/// Up to this size, a grey copy saves more time than it takes.
+const MAX_COPIED_PIXELS: usize = 3 << 19;
 
 pub struct Octaves<'a> {
     source: View<'a>,
+    /// Each octave. The first is empty where the source stands for it.
     halves: Cow<'a, [Image]>,
 }
 
@@ -30,9 +33,10 @@ impl<'a> Octaves<'a> {
     }
 
     pub fn halves(source: View) -> Vec<Image> {
-        let mut halves: Vec<Image> = Vec::new();
+        let copied = source.channels() == 3 && source.width() * source.height() <= MAX_COPIED_PIXELS;
+        let mut halves = vec![if copied { grey(source) } else { Image::default() }];
         loop {
-            let last = halves.last().map_or(source, Image::view);
+            let last = halves.last().filter(|image| !image.data.is_empty()).map_or(source, Image::view);
             if last.width().max(last.height()) <= 16 {
                 return halves;
             }
@@ -46,10 +50,9 @@ impl<'a> Octaves<'a> {
 
     /// The octave of that number, or the smallest, and how many of the source's pixels each of its own spans.
     pub fn get(&self, octave: usize) -> (View<'_>, f32) {
-        match octave.min(self.halves.len()) {
-            0 => (self.source, 1.0),
-            octave => (self.halves[octave - 1].view(), 2f32.powi(octave as i32)),
-        }
+        let octave = octave.min(self.halves.len() - 1);
+        let image = &self.halves[octave];
+        (if image.data.is_empty() { self.source } else { image.view() }, (1u64 << octave) as f32)
     }
 
     /// The octave from which samples `spacing` source pixels apart neither blur nor alias much.

@@ -2,6 +2,7 @@
 
 use fearless_simd::Level;
 
+use super::resize::luma;
 use super::{Image, Octaves, View};
 use crate::geometry::{Point, Pose};
 use crate::simd::{self, nearest, vectorised};
@@ -76,57 +77,52 @@ pub fn sample(level: Level, view: View, channel: Channel, frame: &Frame, columns
         level,
         #[inline(always)]
         || match (view.channels(), channel) {
-            (1, _) => sample_pairs::<1>(
+            (1, _) => blend(
                 view,
                 frame,
                 columns,
                 out,
                 #[inline(always)]
-                |pair| [pair & 255, pair >> 8].map(|v| 4 * v),
+                |pair: &[u8; 2]| *pair,
             ),
-            (_, Channel::Grey) => sample_pairs::<3>(
+            (_, Channel::Only(index)) => blend(
                 view,
                 frame,
                 columns,
                 out,
                 #[inline(always)]
-                |pixel| {
-                    [
-                        (pixel & 255) + (pixel >> 7 & 510) + (pixel >> 16 & 255),
-                        (pixel >> 8 & 255) + (pixel >> 15 & 510) + (pixel >> 24),
-                    ]
-                },
+                |pair: &[u8; 6]| [pair[index % 3], pair[index % 3 + 3]],
             ),
-            (_, Channel::Only(index)) => sample_pairs::<3>(
+            (_, Channel::Grey) => blend(
                 view,
                 frame,
                 columns,
                 out,
                 #[inline(always)]
-                |pixel| [4 * (pixel >> (8 * index) & 255), 4 * (pixel >> (8 * index + 8) & 255)],
+                |&[a, b, c, d, e, f]: &[u8; 6]| [luma([a, b, c]), luma([d, e, f])],
             ),
         },
     )
 }
 
-/// `decode` takes a word that starts with a left pixel or ends with a right one, and gives four times the value of each.
+/// `decode` gives the values of two neighbouring pixels from their bytes.
 #[inline(always)]
-fn sample_pairs<const CHANNELS: usize>(
+fn blend<const PAIR: usize>(
     view: View,
     frame: &Frame,
     columns: usize,
     out: &mut [u8],
-    decode: impl Fn(u32) -> [u32; 2],
+    decode: impl Fn(&[u8; PAIR]) -> [u8; 2],
 ) {
     let (bytes, stride) = view.raw();
     let last = [view.width() as i32 - 2, view.height() as i32 - 2];
-    assert!(last[0] >= 0 && last[1] >= 0 && (view.height() - 1) * stride + view.width() * CHANNELS <= bytes.len());
+    assert!(last[0] >= 0 && last[1] >= 0 && (view.height() - 1) * stride + view.width() * PAIR / 2 <= bytes.len());
     // Positions are kept relative to a whole pixel, so they are as precise far from the origin as near it.
     let anchor = frame.origin.map(|v| v.clamp(-1e8, 1e8) as i32);
     let start = [0, 1].map(|axis| frame.origin[axis] - anchor[axis] as f32 - 0.5);
     let per_column = 1.0 / columns as f32;
     for (batch, out) in out.chunks_mut(BATCH).enumerate() {
-        let (mut whole, mut parts) = ([[0u32; BATCH]; 2], [[0u32; BATCH]; 2]);
+        let (mut whole, mut parts) = ([[0u32; BATCH]; 2], [[0u16; BATCH]; 2]);
         for i in 0..BATCH {
             let index = ((batch * BATCH) as i32 + i as i32) as f32;
             let row = nearest((index + 0.5) * per_column - 0.5) as f32;
@@ -140,32 +136,28 @@ fn sample_pairs<const CHANNELS: usize>(
                 } else if pixel > last[axis] {
                     128
                 } else {
-                    position as u32 & 127
+                    position as u16 & 127
                 };
             }
         }
-        let mut words = [[0u32; BATCH]; 4];
+        let mut offsets = [0usize; BATCH];
         for i in 0..BATCH {
-            for line in 0..2 {
-                let at = (whole[1][i] as usize + line) * stride + whole[0][i] as usize * CHANNELS;
-                // SAFETY: `whole` is at most `last`, so these two pixels are in the image, which fits `bytes`.
-                let pair = unsafe { bytes.get_unchecked(at..at + 2 * CHANNELS) };
-                if CHANNELS == 1 {
-                    words[2 * line][i] = u16::from_le_bytes([pair[0], pair[1]]).into();
-                } else {
-                    words[2 * line][i] = u32::from_le_bytes([pair[0], pair[1], pair[2], pair[3]]);
-                    words[2 * line + 1][i] = u32::from_le_bytes([pair[2], pair[3], pair[4], pair[5]]);
-                }
-            }
+            offsets[i] = whole[1][i] as usize * stride + whole[0][i] as usize * (PAIR / 2);
+        }
+        let (mut upper, mut lower) = ([0u16; BATCH], [0u16; BATCH]);
+        // Hiding the offsets stops the compiler from shuffling each one out of a vector, which is slower than loading it.
+        for (i, &offset) in std::hint::black_box(&offsets).iter().enumerate() {
+            // SAFETY: `whole` is at most `last`, so these four pixels are in the image, which fits `bytes`.
+            let pairs = [offset, offset + stride].map(|at| unsafe { &*bytes.as_ptr().add(at).cast::<[u8; PAIR]>() });
+            (upper[i], lower[i]) = (u16::from_le_bytes(decode(pairs[0])), u16::from_le_bytes(decode(pairs[1])));
         }
         let mut blended = [0u8; BATCH];
         for i in 0..BATCH {
-            let mut lines = [0; 2];
-            for line in 0..2 {
-                let right = words[2 * line + usize::from(CHANNELS == 3)][i];
-                lines[line] = decode(words[2 * line][i])[0] * (128 - parts[0][i]) + decode(right)[1] * parts[0][i];
-            }
-            blended[i] = ((lines[0] * (128 - parts[1][i]) + lines[1] * parts[1][i] + (1 << 15)) >> 16) as u8;
+            let (across, down) = (parts[0][i], parts[1][i]);
+            let left = ((upper[i] & 255) * (128 - down) + (lower[i] & 255) * down + 16) >> 5;
+            let right = ((upper[i] >> 8) * (128 - down) + (lower[i] >> 8) * down + 16) >> 5;
+            let across = (across + 1) >> 1;
+            blended[i] = ((left * (64 - across) + right * across + 128) >> 8) as u8;
         }
         out.copy_from_slice(&blended[..out.len()]);
     }

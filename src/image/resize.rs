@@ -28,14 +28,17 @@ pub fn resize(view: View, width: usize, height: usize) -> Image {
     resized
 }
 
-/// (R + 2G + B) / 4 of a row of RGB pixels.
 #[inline(always)]
-pub(super) fn grey_row(rgb: &[u8], grey: &mut [u8]) {
-    for (grey, &[red, green, blue]) in grey.iter_mut().zip(rgb.as_chunks::<3>().0) {
-        *grey = ((u16::from(red) + 2 * u16::from(green) + u16::from(blue) + 2) >> 2) as u8;
-    }
+pub(super) fn luma([red, green, blue]: [u8; 3]) -> u8 {
+    ((u16::from(red) + 2 * u16::from(green) + u16::from(blue) + 2) >> 2) as u8
 }
 
+#[inline(always)]
+pub(super) fn grey_row(rgb: &[u8], grey: &mut [u8]) {
+    grey.iter_mut().zip(rgb.as_chunks().0).for_each(|(grey, &pixel)| *grey = luma(pixel));
+}
+
+/// (R + 2G + B) / 4.
 pub fn grey(view: View) -> Image {
     if view.channels() == 1 {
         return view.to_image();

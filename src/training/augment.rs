@@ -13,7 +13,9 @@ use crate::tune;
 const COARSE: usize = 2;
 
 /// The example's chip, changed at random. What lay outside its image is always filled in from a scene.
-pub(super) fn augment(example: &Example, scenes: &[&Scene], random: &mut Random) -> Picture {
+///
+/// A `decoy` has some background in place of the object. It shows that the box's surroundings prove nothing.
+pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, random: &mut Random) -> Picture {
     let mut chip = example.chip.image.clone();
     let (width, height, size) = (chip.width / COARSE, chip.height / COARSE, example.pose.size());
     let plain = random.random_bool(tune!("paste", 0.4).into()).then(|| plain_surroundings(example));
@@ -36,18 +38,39 @@ pub(super) fn augment(example: &Example, scenes: &[&Scene], random: &mut Random)
         }
         *share = (255.0 * replaced.max(beyond_cover.as_ref().map_or(0.0, |beyond| 0.5 - beyond(x, y) / 2.0))) as u8;
     }
-    if let Some(scene) = scenes.choose(random).filter(|_| mask.data.iter().any(|&share| share > 0)) {
-        let mask = resize(mask.view(), chip.width, chip.height);
-        let background = background(scene, &chip, random);
-        for (index, (pixel, &share)) in chip.data.chunks_exact_mut(chip.channels).zip(&mask.data).enumerate() {
-            for (channel, value) in pixel.iter_mut().enumerate() {
-                let other = background.data[index * background.channels + channel.min(background.channels - 1)];
-                *value =
-                    ((u32::from(*value) * u32::from(255 - share) + u32::from(other) * u32::from(share)) / 255) as u8;
-            }
+    if decoy {
+        let inner = beyond(&example.pose.grown(0.8));
+        let shares = (0..width * height).map(|index| {
+            0.5 - inner(((index % width) as f32 + 0.5) * COARSE as f32, ((index / width) as f32 + 0.5) * COARSE as f32)
+                / (0.1 * size)
+        });
+        paste(
+            &mut chip,
+            &Image { data: shares.map(|share| (255.0 * share) as u8).collect(), width, height, channels: 1 },
+            scenes,
+            random,
+        );
+    }
+    paste(&mut chip, &mask, scenes, random);
+    Picture::new(if random.random_bool(tune!("weather", 0.6).into()) { weather(chip, 1.0, random) } else { chip })
+}
+
+/// Blends a piece of a scene into the chip, fully where the coarse mask is 255.
+fn paste(chip: &mut Image, mask: &Image, scenes: &[&Scene], random: &mut Random) {
+    let Some(scene) = scenes.choose(random).filter(|_| mask.data.iter().any(|&share| share > 0)) else { return };
+    let (mask, background) = (resize(mask.view(), chip.width, chip.height), background(scene, chip, random));
+    for ((pixel, other), &share) in chip
+        .data
+        .chunks_exact_mut(chip.channels)
+        .zip(background.data.chunks_exact(background.channels))
+        .zip(&mask.data)
+        .filter(|(_, share)| **share > 0)
+    {
+        for (channel, value) in pixel.iter_mut().enumerate() {
+            let other = other[channel.min(other.len() - 1)];
+            *value = ((u16::from(*value) * u16::from(255 - share) + u16::from(other) * u16::from(share)) / 255) as u8;
         }
     }
-    Picture::new(if random.random_bool(tune!("weather", 0.6).into()) { weather(chip, 1.0, random) } else { chip })
 }
 
 /// A piece of a scene of the chip's size, whose middle holds no labelled object if such a place turns up.

@@ -29,6 +29,8 @@ pub(super) struct Lesson<'a> {
     pub shape: Shape,
     pub scenes: &'a [&'a Scene],
     pub copies: Vec<Copy>,
+    /// Copies with the object painted out.
+    pub decoys: Vec<Copy>,
     pub progress: &'a Progress,
 }
 
@@ -37,6 +39,7 @@ pub(super) fn copies(
     examples: &[&Example],
     members: &[usize],
     scenes: &[&Scene],
+    decoys: bool,
     seed: u64,
     progress: &Progress,
 ) -> Result<Vec<Copy>> {
@@ -47,10 +50,11 @@ pub(super) fn copies(
         progress.check()?;
         let examples = &by_class[index % members.len()];
         let example = examples[index / members.len() % examples.len()];
-        let picture = augment(example, scenes, &mut stream(hash(&[seed, members[0] as u64]), index));
+        let picture =
+            augment(example, scenes, decoys, &mut stream(hash(&[seed, members[0] as u64, decoys.into()]), index));
         Ok(Copy { picture, pose: example.pose, class: example.class })
     };
-    (0..count).into_par_iter().map(copy).collect()
+    (0..count).into_par_iter().step_by(if decoys { count / 200 | 1 } else { 1 }).map(copy).collect()
 }
 
 impl Lesson<'_> {

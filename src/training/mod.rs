@@ -92,7 +92,8 @@ impl Trainer {
         let mut naming = (recipe.refine && classes.len() > 1).then(|| naming::Naming::new(&self.traits));
         for (index, (members, shape)) in groups::groups(recipe, &self.traits).into_iter().enumerate() {
             let t0 = t.elapsed();
-            let copies = lesson::copies(&examples, &members, &scenes, recipe.seed, progress)?;
+            let copies = lesson::copies(&examples, &members, &scenes, false, recipe.seed, progress)?;
+            let decoys = lesson::copies(&examples, &members, &scenes, true, recipe.seed, progress)?;
             let lesson = Lesson {
                 recipe,
                 traits: &self.traits,
@@ -101,6 +102,7 @@ impl Trainer {
                 shape,
                 scenes: &scenes,
                 copies,
+                decoys,
                 progress,
             };
             let (t1, mut t2) = (t.elapsed(), t.elapsed());

@@ -92,7 +92,17 @@ pub(super) fn teach_judges(lesson: &Lesson, group: &mut Group) -> Result<()> {
             trace(&group.looks, &copy.picture.octaves(), lesson.pose_near(&pose, tune!("vstart", 0.8), random));
         (refined.iou(&pose) > tune!("viou", 0.6)).then_some((copy.class, trace))
     })?;
-    let alarms = false_alarms(lesson, group)?;
+    let mut alarms = false_alarms(lesson, group)?;
+    let decoy = |index: usize| {
+        let (copy, random) = (&lesson.decoys[index % lesson.decoys.len()], &mut stream(lesson.seed("decoys"), index));
+        trace(
+            &group.looks,
+            &copy.picture.octaves(),
+            lesson.pose_near(&if random.random() { copy.pose } else { copy.pose.flipped() }, 0.5, random),
+        )
+        .1
+    };
+    alarms.par_extend((0..tune!("decoys", 400.0) as usize).into_par_iter().map(decoy));
     let last = group.looks.len() - 1;
     let wrong = wrong_poses(lesson, group.looks[last].grid)?;
     lesson.progress.report("learning to verify", 0.6)?;
