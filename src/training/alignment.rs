@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::collection::Example;
 use crate::geometry::Pose;
 use crate::hog::Grid;
-use crate::refine::{add_scaled, best, dot, mean};
+use crate::refine::{Correction, add_scaled, best, dot, mean};
 use crate::tune;
 
 const STARTS: usize = 6;
@@ -164,6 +164,58 @@ pub(super) fn line_up(examples: &mut [&mut Example]) -> Angles {
     let back = ((first.angle - examples[0].pose.angle) / 90.0).round().rem_euclid(4.0) as usize;
     examples.iter_mut().for_each(|example| example.pose = quarter_turned(example.pose, back));
     Angles::Axis
+}
+
+/// Moves and stretches loose boxes until the objects sit alike in them. On average they stay as they were labelled.
+pub(super) fn tighten(examples: &mut [&mut Example]) {
+    if examples.len() < 20 {
+        return;
+    }
+    let grid = Grid::new(1.0, 25.0, 0.0);
+    let labels: Vec<Pose> = examples.iter().map(|example| example.pose).collect();
+    let look = |example: &Example, pose: &Pose| grid.describe(&example.chip.octaves(), pose);
+    for step in [0.12, 0.08, 0.05].into_iter().take(tune!("tighten", 3.0) as usize) {
+        let looks: Vec<[Vec<f32>; 2]> = examples
+            .par_iter()
+            .map(|example| {
+                let elsewhere = Correction([0.2, 0.15, 0.0, 0.0, 0.0]).applied_to(&example.pose);
+                [look(example, &example.pose), look(example, &elsewhere)]
+            })
+            .collect();
+        // The template is what sets the box apart from its neighbourhood.
+        let mut template = mean(looks.iter().map(|looks| &looks[0][..]));
+        let blocks = grid.blocks[0] * grid.blocks[1];
+        for kind in template.chunks_mut(blocks) {
+            let level = kind.iter().sum::<f32>() / blocks as f32;
+            kind.iter_mut().for_each(|value| *value -= level);
+        }
+        template.truncate(24 * blocks);
+        let gain = tune!("tgain", 0.1) * dot(&template, &template);
+        examples.par_iter_mut().zip(&looks).for_each(|(example, looks)| {
+            let mut score = dot(&looks[0], &template);
+            // Each side in turn moves in or out.
+            for (axis, side) in [(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0)] {
+                for change in [-step, step] {
+                    let mut correction = Correction::default();
+                    (correction.0[axis], correction.0[2 + axis]) = (side * change / 2.0, f32::ln_1p(change));
+                    let moved = correction.applied_to(&example.pose);
+                    let moved_score = dot(&look(example, &moved), &template);
+                    if moved_score > score + gain {
+                        (example.pose, score) = (moved, moved_score);
+                        break;
+                    }
+                }
+            }
+        });
+    }
+    let drifts: Vec<[f32; 5]> =
+        examples.iter().zip(&labels).map(|(example, label)| Correction::between(&example.pose, label).0).collect();
+    let drift = mean(drifts.iter().map(|drift| &drift[..]));
+    if tune!("debug", 0.0) > 0.0 {
+        eprintln!("drift {drift:?} moved {}", drifts.iter().filter(|d| d[2] != 0.0 || d[3] != 0.0).count());
+    }
+    let back = Correction(std::array::from_fn(|part| drift[part] * tune!("back", 1.0)));
+    examples.iter_mut().for_each(|example| example.pose = back.applied_to(&example.pose));
 }
 
 /// Where objects lie at all angles in axis-aligned boxes, gives each its own heading and box, and returns true.

@@ -5,88 +5,110 @@ use rand::seq::IndexedRandom;
 
 use super::collection::{Example, Picture, Scene};
 use crate::geometry::Pose;
-use crate::image::{Image, cut, grey, resize};
+use crate::image::{Image, grey, resize};
 use crate::random::{Random, within};
+use crate::simd::{self, nearest, vectorised};
 use crate::tune;
-
-/// Masks are worked out at this fraction of a chip's resolution.
-const COARSE: usize = 2;
 
 /// The example's chip, changed at random. What lay outside its image is always filled in from a scene.
 ///
 /// A `decoy` has some background in place of the object. It shows that the box's surroundings prove nothing.
 pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, random: &mut Random) -> Picture {
     let mut chip = example.chip.image.clone();
-    let (width, height, size) = (chip.width / COARSE, chip.height / COARSE, example.pose.size());
-    let plain = random.random_bool(tune!("paste", 0.4).into()).then(|| plain_surroundings(example));
-    let cover = random.random_bool(tune!("cover", 0.2).into()).then(|| cover(&example.pose, random));
-    let beyond = |pose: &Pose| {
-        let (pose, [right, down]) = (*pose, pose.axes());
-        move |x: f32, y: f32| {
-            let along = |axis: [f32; 2]| ((x - pose.x) * axis[0] + (y - pose.y) * axis[1]).abs();
-            (along(right) - pose.width / 2.0).max(along(down) - pose.height / 2.0)
-        }
-    };
-    let (beyond_image, beyond_box, beyond_cover) =
-        (beyond(&example.known), beyond(&example.pose), cover.as_ref().map(beyond));
-    let mut mask = Image::black(width, height, 1);
-    for (index, share) in mask.data.iter_mut().enumerate() {
-        let [x, y] = [index % width, index / width].map(|v| (v as f32 + 0.5) * COARSE as f32);
-        let mut replaced = beyond_image(x, y) / (0.12 * size) + 0.4;
-        if let Some(plain) = &plain {
-            replaced = replaced.max(if plain[index] { 1.0 } else { beyond_box(x, y) / (0.15 * size) });
-        }
-        *share = (255.0 * replaced.max(beyond_cover.as_ref().map_or(0.0, |beyond| 0.5 - beyond(x, y) / 2.0))) as u8;
-    }
+    let size = example.pose.size();
     if decoy {
-        let inner = beyond(&example.pose.grown(0.8));
-        let shares = (0..width * height).map(|index| {
-            0.5 - inner(((index % width) as f32 + 0.5) * COARSE as f32, ((index / width) as f32 + 0.5) * COARSE as f32)
-                / (0.1 * size)
-        });
-        paste(
-            &mut chip,
-            &Image { data: shares.map(|share| (255.0 * share) as u8).collect(), width, height, channels: 1 },
-            scenes,
-            random,
-        );
+        let mask = soft_box(&chip, &example.pose.grown(0.8), 0.1 * size);
+        paste(&mut chip, &mask, scenes, random);
     }
-    paste(&mut chip, &mask, scenes, random);
+    // A seam at a fixed distance from the object would give its box away, so each copy has it elsewhere.
+    let [left, top, right, bottom] =
+        [(); 4].map(|()| random.random_range(-tune!("cropin", 0.06)..tune!("cropout", 0.1)) * size);
+    let [x, y] = example.known.to_image([(right - left) / 2.0, (bottom - top) / 2.0]);
+    let known = Pose {
+        x,
+        y,
+        width: example.known.width + left + right,
+        height: example.known.height + top + bottom,
+        ..example.known
+    };
+    let mut replaced: Vec<u8> = soft_box(&chip, &known, 0.1 * size).iter().map(|share| 255 - share).collect();
+    if random.random_bool(if example.has_context() { tune!("paste", 0.4) } else { tune!("cpaste", 0.7) }.into()) {
+        let near = soft_box(&chip, &example.pose.grown(random.random_range(tune!("nearlo", 1.05)..1.5)), 0.15 * size);
+        for ((share, near), &plain) in
+            replaced.iter_mut().zip(near).zip(example.backdrop.get_or_init(|| plain_backdrop(&example.chip.image)))
+        {
+            *share = (*share).max(255 - near).max(plain);
+        }
+    }
+    paste(&mut chip, &replaced, scenes, random);
+    if random.random_bool(tune!("cover", 0.3).into()) {
+        let mask = soft_box(&chip, &cover(&example.pose, random), 2.0);
+        paste(&mut chip, &mask, scenes, random);
+    }
     Picture::new(if random.random_bool(tune!("weather", 0.6).into()) { weather(chip, 1.0, random) } else { chip })
 }
 
-/// Blends a piece of a scene into the chip, fully where the coarse mask is 255.
-fn paste(chip: &mut Image, mask: &Image, scenes: &[&Scene], random: &mut Random) {
-    let Some(scene) = scenes.choose(random).filter(|_| mask.data.iter().any(|&share| share > 0)) else { return };
-    let (mask, background) = (resize(mask.view(), chip.width, chip.height), background(scene, chip, random));
-    for ((pixel, other), &share) in chip
-        .data
-        .chunks_exact_mut(chip.channels)
-        .zip(background.data.chunks_exact(background.channels))
-        .zip(&mask.data)
-        .filter(|(_, share)| **share > 0)
-    {
-        for (channel, value) in pixel.iter_mut().enumerate() {
-            let other = other[channel.min(other.len() - 1)];
-            *value = ((u16::from(*value) * u16::from(255 - share) + u16::from(other) * u16::from(share)) / 255) as u8;
-        }
+/// For each of the chip's pixels, 255 inside the box and 0 outside, with a ramp `feather` wide between.
+fn soft_box(chip: &Image, pose: &Pose, feather: f32) -> Vec<u8> {
+    let mut mask = vec![0; chip.width * chip.height];
+    let ([right, down], slope) = (pose.axes(), 255.0 / feather);
+    vectorised(
+        simd::level(),
+        #[inline(always)]
+        || {
+            for (y, row) in mask.chunks_exact_mut(chip.width).enumerate() {
+                for (x, share) in (0i32..).zip(row) {
+                    let (dx, dy) = (x as f32 + 0.5 - pose.x, y as f32 + 0.5 - pose.y);
+                    let across = (dx * right[0] + dy * right[1]).abs() - pose.width / 2.0;
+                    let along = (dx * down[0] + dy * down[1]).abs() - pose.height / 2.0;
+                    *share = nearest((127.5 - across.max(along) * slope).clamp(0.0, 255.0)) as u8;
+                }
+            }
+        },
+    );
+    mask
+}
+
+/// Blends a piece of a scene into the chip, fully where the mask is 255.
+fn paste(chip: &mut Image, mask: &[u8], scenes: &[&Scene], random: &mut Random) {
+    let Some(scene) = scenes.choose(random).filter(|_| mask.iter().any(|&share| share > 0)) else { return };
+    let other = background(scene, chip, random);
+    let shares = if chip.channels == 1 {
+        mask.to_vec()
+    } else {
+        mask.iter().map(|&share| [share; 3]).collect::<Vec<_>>().into_flattened()
+    };
+    for ((value, other), share) in chip.data.iter_mut().zip(other).zip(shares) {
+        *value = ((u16::from(*value) * u16::from(255 - share) + u16::from(other) * u16::from(share)) / 255) as u8;
     }
 }
 
-/// A piece of a scene of the chip's size, whose middle holds no labelled object if such a place turns up.
-fn background(scene: &Scene, chip: &Image, random: &mut Random) -> Image {
+/// A piece of a scene with the chip's size and channels, from a place with little of any labelled object.
+fn background(scene: &Scene, chip: &Image, random: &mut Random) -> Vec<u8> {
     let source = &scene.picture.image;
-    let fits = source.width.min(source.height) as f32 / chip.width.max(chip.height) as f32;
-    let spacing = random.random_range(0.5..1.3f32).min(fits);
-    let (width, height) = (chip.width as f32 * spacing, chip.height as f32 * spacing);
     let mut place = || {
-        let [x, y] = [(source.width, width), (source.height, height)]
-            .map(|(whole, part)| whole as f32 / 2.0 + within(random, (whole as f32 - part) / 2.0));
-        Pose { mirrored: random.random(), ..Pose::new([x, y, width, height, 0.0]) }
+        [source.width.saturating_sub(chip.width), source.height.saturating_sub(chip.height)]
+            .map(|room| random.random_range(0..=room))
     };
-    let covered = |pose: &Pose| scene.labels.iter().map(|label| pose.intersection(&label.pose)).sum::<f32>();
-    let best = [(); 4].map(|()| place()).into_iter().min_by(|a, b| covered(a).total_cmp(&covered(b)));
-    cut(source.view(), &best.expect("there are four"), chip.width, chip.height)
+    let covered = |[left, top]: &[usize; 2]| {
+        let (width, height) = (chip.width as f32, chip.height as f32);
+        let piece = Pose::new([*left as f32 + width / 2.0, *top as f32 + height / 2.0, width, height, 0.0]);
+        scene.labels.iter().map(|label| piece.intersection(&label.pose)).sum::<f32>()
+    };
+    let [left, top] =
+        [(); 4].map(|()| place()).into_iter().min_by(|a, b| covered(a).total_cmp(&covered(b))).expect("there are four");
+    let mut piece = Vec::with_capacity(chip.data.len());
+    for y in (top..top + chip.height).map(|y| y % source.height) {
+        if source.channels == chip.channels && source.width >= chip.width {
+            piece.extend(&source.view().row(y)[left * chip.channels..][..chip.width * chip.channels]);
+        } else {
+            piece.extend(
+                (left..left + chip.width)
+                    .flat_map(|x| (0..chip.channels).map(move |channel| source.at(x % source.width, y, channel))),
+            );
+        }
+    }
+    piece
 }
 
 /// A bar across the object, or an edge that hides one side of it.
@@ -109,10 +131,10 @@ fn cover(object: &Pose, random: &mut Random) -> Pose {
     Pose { x, y, ..*object }
 }
 
-/// Which coarse pixels can be reached from the chip's border without crossing an edge: a plain backdrop.
-fn plain_surroundings(example: &Example) -> Vec<bool> {
-    let (width, height) = (example.chip.image.width / COARSE, example.chip.image.height / COARSE);
-    let small = resize(example.chip.image.view(), width, height);
+/// 255 where a pixel can be reached from the chip's border without crossing an edge.
+fn plain_backdrop(chip: &Image) -> Vec<u8> {
+    let (width, height) = (chip.width / 2, chip.height / 2);
+    let small = resize(chip.view(), width, height);
     let neighbours = |index: usize| {
         let (x, y) = (index % width, index / width);
         [
@@ -129,14 +151,14 @@ fn plain_surroundings(example: &Example) -> Vec<bool> {
         .collect();
     // An edge is judged against the chip's own strongest ones, so that a faint object is not taken for backdrop.
     let strong = *steps.clone().select_nth_unstable(steps.len() * 98 / 100).1;
-    let mut reached = vec![false; steps.len()];
+    let mut reached = vec![0; steps.len()];
     let mut pending: Vec<usize> = (0..steps.len()).filter(|&index| neighbours(index).contains(&index)).collect();
     while let Some(index) = pending.pop() {
-        if steps[index] <= strong / 8 && !std::mem::replace(&mut reached[index], true) {
+        if steps[index] <= strong / 8 && std::mem::replace(&mut reached[index], 255) == 0 {
             pending.extend(neighbours(index));
         }
     }
-    reached
+    resize(Image { data: reached, width, height, channels: 1 }.view(), chip.width, chip.height).data
 }
 
 /// Changes light, focus, noise and colour. `fineness` is 1 for a chip, and less for a coarser image.

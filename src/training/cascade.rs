@@ -47,11 +47,17 @@ struct Course<'a> {
 pub(super) fn classifier(lesson: &Lesson) -> Result<Ferns> {
     let hog = lesson.recipe.plan.hog;
     let Pose { width, height, .. } = lesson.shape.pose(Steering::default()).grown(1.0 / hog.cell as f32);
-    let margin = tune!("wmargin", 0.7);
+    let margin = tune!("wmargin", 0.5) * lesson.margin() * (width * height).sqrt();
     let holds = |x: f32, y: f32| x.abs() <= width / 2.0 + margin && y.abs() <= height / 2.0 + margin;
     let window = Window::new(holds, hog.bins, lesson.recipe.shading);
-    let course =
-        Course { lesson, name: "boosting ferns", hog, window, steerings: lesson.shape.steerings(), headings: 1 };
+    let course = Course {
+        lesson,
+        name: "boosting ferns",
+        hog,
+        window,
+        steerings: lesson.mining_shape().steerings(),
+        headings: 1,
+    };
     Ok(course.run()?.root)
 }
 
@@ -81,7 +87,12 @@ impl Course<'_> {
             booster.add_fern(&mut objects, &mut background, effort);
             let last = count == recipe.ferns;
             if recipe.cascade && (count % FERNS_PER_CHECK == 0 || last) {
-                let rejected = 1.0 - pass_rate(count) / (share_of_each * background.count() as f64);
+                let rejected = 1.0
+                    - pass_rate(count)
+                        * (16.0 / self.lesson.shape.steerings().len() as f64)
+                            .max(1.0)
+                            .powf(tune!("loosen", 0.7).into())
+                        / (share_of_each * background.count() as f64);
                 let for_speed = if rejected > 0.0 {
                     quantile(&background.scores, rejected)
                 } else {
@@ -121,15 +132,19 @@ impl Course<'_> {
     }
 
     /// Each steering's offsets of the window's probes, in planes of that stride.
-    fn offsets(&self, stride: usize) -> Vec<Vec<u32>> {
-        let radius = self.window.radius();
-        self.steerings.iter().map(|steering| steering.offsets(&self.window.probes, radius, stride).collect()).collect()
+    fn offsets(&self, steerings: &[Steering], stride: usize) -> Vec<Vec<u32>> {
+        steerings
+            .iter()
+            .map(|steering| steering.offsets(&self.window.probes, self.window.radius(), stride).collect())
+            .collect()
     }
 
     /// Objects as the scan meets them: turned to a heading, off by up to half its steps, and read through steered probes.
     fn examples(&self) -> Result<Vec<(Vec<i8>, u8)>> {
         let (lesson, side) = (self.lesson, 2 * self.window.radius() + 1);
-        let (offsets, ways) = (self.offsets(side), lesson.shape.steerings());
+        let ways = lesson.shape.steerings();
+        let offsets =
+            self.offsets(&if self.headings > 1 { vec![Steering::default(); ways.len()] } else { ways.clone() }, side);
         let count = tune!("positives", 4000.0) as usize * if self.headings > 1 { 3 } else { 1 };
         lesson.draw(self.name, count, |copy, pose, random| {
             let way = random.random_range(0..ways.len());
@@ -148,7 +163,7 @@ impl Course<'_> {
                 ways[way],
                 side,
             );
-            (read(planes.from(0, 0), &offsets[way % offsets.len()]), (way % self.headings) as u8)
+            (read(planes.from(0, 0), &offsets[way]), (way % self.headings) as u8)
         })
     }
 
@@ -175,7 +190,7 @@ impl Course<'_> {
         let (lesson, radius) = (self.lesson, self.window.radius());
         let (stride, cell) = (TILE + 2 * radius, self.hog.cell);
         let scanner = ferns.map(|ferns| Scanner::new(ferns, &self.steerings, radius, stride));
-        let (offsets, all) = (self.offsets(stride), (0..self.steerings.len()).collect::<Vec<_>>());
+        let (offsets, all) = (self.offsets(&self.steerings, stride), (0..self.steerings.len()).collect::<Vec<_>>());
         let round = hash(&[lesson.seed(self.name), ferns.map_or(0, Ferns::count) as u64]);
         let (reservoir, scanned) = (Reservoir::new(tune!("negatives", 6000.0) as usize), AtomicUsize::new(0));
         // With no ferns yet, every window would pass, and a few of them are enough.

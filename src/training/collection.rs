@@ -1,5 +1,7 @@
 //! Keeps what training needs of each image, so that memory does not grow with the images' number or size.
 
+use std::sync::OnceLock;
+
 use rand::RngExt;
 
 use crate::geometry::Pose;
@@ -59,6 +61,8 @@ pub(super) struct Example {
     pub known: Pose,
     /// A finer, grey chip, and how many times finer it is.
     pub detail: Option<(Picture, f32)>,
+    /// Which of the chip's pixels are a plain backdrop, once that has been asked.
+    pub backdrop: OnceLock<Vec<u8>>,
 }
 
 /// An image to take background from.
@@ -136,6 +140,12 @@ fn reduced(image: View, rect: Rect, scale: f32) -> (Image, impl Fn(Pose) -> Pose
 }
 
 impl Example {
+    /// Whether the image shows what lies around the object, as a tight crop does not.
+    pub fn has_context(&self) -> bool {
+        let around = self.pose.grown(1.25);
+        self.known.intersection(&around) > 0.9 * around.width * around.height
+    }
+
     fn new(image: View, octaves: Option<&Octaves>, label: Pose, class: usize, held_out: bool) -> Self {
         // The grid of a chip with `size` pixels to the object's size, in the image.
         let framed = |size: f32| {
@@ -170,7 +180,7 @@ impl Example {
         let [u, v] = frame.to_object([width / 2.0, height / 2.0]);
         let known = Pose::new([pose.x + u * scale, pose.y + v * scale, width * scale, height * scale, -label.angle]);
         let axis_aligned = crate::geometry::angle_between(0.0, label.angle, 90.0).abs() < 0.01;
-        Self { class, held_out, chip: Picture::new(chip), pose, axis_aligned, known, detail }
+        Self { class, held_out, chip: Picture::new(chip), pose, axis_aligned, known, detail, backdrop: OnceLock::new() }
     }
 }
 

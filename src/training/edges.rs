@@ -22,10 +22,13 @@ fn median(mut values: Vec<f32>) -> Option<f32> {
 
 /// The outline is empty unless most examples fit it closely.
 pub(super) fn outline(examples: &[&Example], may_turn: bool) -> Outline {
-    let details = examples.iter().filter_map(|example| Some((example.detail.as_ref()?, example.pose)));
+    let details =
+        examples.iter().filter_map(|example| Some((example.detail.as_ref()?, example.pose, &example.chip.image)));
     let labelled: Vec<(Octaves, Pose)> = details
-        .map(|((picture, factor), pose)| {
-            let [x, y] = [picture.image.width, picture.image.height].map(|side| side as f32 / 2.0);
+        .map(|((picture, factor), pose, chip)| {
+            let place = |at: f32, side: usize, finer: usize| (at - side as f32 / 2.0) * factor + finer as f32 / 2.0;
+            let (x, y) =
+                (place(pose.x, chip.width, picture.image.width), place(pose.y, chip.height, picture.image.height));
             (picture.octaves(), Pose { x, y, ..pose.grown(*factor) })
         })
         .collect();

@@ -58,6 +58,24 @@ pub(super) fn copies(
 }
 
 impl Lesson<'_> {
+    /// How far beyond the box, as a share of its size, there is anything real to learn from.
+    pub fn margin(&self) -> f32 {
+        if self.members.iter().any(|&class| self.traits[class].cropped) {
+            tune!("cmargin", 0.0)
+        } else {
+            tune!("margin", 0.15)
+        }
+    }
+
+    /// The window as it is turned over the background. One heading would leave most of the scenes' variety unused.
+    pub fn mining_shape(&self) -> Shape {
+        if self.shape.headings == 1 {
+            Shape { headings: tune!("mheadings", 2.0) as usize, period: 360.0, mirrored: true, ..self.shape }
+        } else {
+            self.shape
+        }
+    }
+
     pub fn seed(&self, job: &str) -> u64 {
         hash(&job.bytes().map(u64::from).chain([self.recipe.seed, self.members[0] as u64]).collect::<Vec<_>>())
     }
@@ -94,7 +112,7 @@ impl Lesson<'_> {
         let shift = spread * 0.5 * self.recipe.plan.hog.cell as f32 / size * pose.size();
         let [x, y] = pose.to_image([within(random, shift), within(random, shift)]);
         let size = pose.size() * self.recipe.plan.half_level().powf(within(random, spread));
-        let turn = if headings > 1 { self.shape.heading_step() / 2.0 } else { 4.0 };
+        let turn = if headings > 1 { self.shape.heading_step() / 2.0 } else { tune!("tilt", 4.0) };
         Pose {
             x,
             y,

@@ -21,7 +21,7 @@ pub(super) fn looks(lesson: &Lesson) -> Result<Vec<Look>> {
     ];
     let look = |&(blocks, start): &(f32, f32)| {
         lesson.progress.report("learning poses", 1.0 - start)?;
-        let grid = Grid::new(lesson.shape.aspect, blocks, tune!("margin", 0.15));
+        let grid = Grid::new(lesson.shape.aspect, blocks, lesson.margin());
         let samples =
             lesson.draw(&format!("step {start}"), tune!("rsamples", 3000.0) as usize, |copy, pose, random| {
                 let from = lesson.pose_near(&pose, start, random);

@@ -34,6 +34,8 @@ pub struct Traits {
     pub hand: Hand,
     /// The median width over height.
     pub aspect: f32,
+    /// Most examples are tight crops.
+    pub cropped: bool,
     /// The asymmetry under a half turn, and under a mirror.
     pub unlike_reversed: f32,
     pub unlike_mirrored: f32,
@@ -151,7 +153,11 @@ fn reflection(examples: &mut [&mut Example], angles: Angles, rotations: bool) ->
         .likeness(&choices)
         .iter()
         .zip(&choices)
-        .map(|(likeness, &choice)| likeness[choice] - likeness[choice ^ (variants.len() / 2)])
+        .map(|(likeness, &choice)| {
+            let other_hand =
+                variants.iter().zip(likeness).filter(|(variant, _)| variant.mirrored != variants[choice].mirrored);
+            likeness[choice] - other_hand.map(|(_, likeness)| *likeness).fold(f32::MIN, f32::max)
+        })
         .collect();
     let distinct = strengths.iter().sum::<f32>().powi(2) / (strengths.len() as f32 * dot(&strengths, &strengths));
     if tune!("debug", 0.0) > 0.0 {
@@ -179,6 +185,7 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
             (Some(Mirror::Refused), _) => Hand::One,
             (asked, mut reflection) => reflection().filter(|_| asked.is_none()).map_or(Hand::Both, Hand::Symmetric),
         };
+        super::alignment::tighten(examples);
         let mut aspects: Vec<f32> = examples.iter().map(|example| example.pose.width / example.pose.height).collect();
         let aspect = *aspects.select_nth_unstable_by(examples.len() / 2, f32::total_cmp).1;
         let looks = Looks::new(examples);
@@ -187,7 +194,8 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
         let hand = if symmetry == 0 && class.mirror.is_none() { Hand::Symmetric(LEFT_RIGHT) } else { hand };
         let [unlike_reversed, unlike_mirrored] =
             [Variant::ALL[1], LEFT_RIGHT].map(|variant| looks.asymmetry(|pose| variant.of(pose)));
-        traits.push(Traits { angles, symmetry, hand, aspect, unlike_reversed, unlike_mirrored });
+        let cropped = 2 * examples.iter().filter(|example| example.has_context()).count() < examples.len();
+        traits.push(Traits { angles, cropped, symmetry, hand, aspect, unlike_reversed, unlike_mirrored });
         if tune!("debug", 0.0) > 0.0 {
             eprintln!("  {} {:?}", class.name, traits.last());
         }

@@ -34,7 +34,7 @@ fn trace(looks: &[Look], octaves: &Octaves, mut pose: Pose) -> (Pose, Trace) {
 /// A sample of the scenes' proposals that refine to no labelled object.
 fn false_alarms(lesson: &Lesson, group: &Group) -> Result<Vec<Trace>> {
     // The ferns have learnt these very scenes, so they let through less here than they will in new images.
-    let mut lenient = group.clone();
+    let mut lenient = Group { shape: lesson.mining_shape(), estimator: None, ..group.clone() };
     let count = lenient.ferns.thresholds.len() as f32;
     for (check, threshold) in lenient.ferns.thresholds.iter_mut().enumerate() {
         *threshold = threshold.saturating_sub((tune!("lenient", 20.0) * (check as f32 / count).sqrt()) as i16);
@@ -67,6 +67,25 @@ fn false_alarms(lesson: &Lesson, group: &Group) -> Result<Vec<Trace>> {
     Ok(items.par_iter().filter_map(refined).collect())
 }
 
+/// What the ferns propose on the copies themselves that refines to a part of the object, or to a box beside it.
+fn near_misses(lesson: &Lesson, group: &Group) -> Result<Vec<Trace>> {
+    let proposer = Proposer::new(lesson.recipe.plan, &[Group { estimator: None, ..group.clone() }]);
+    let search = Search::everywhere(Vec::new(), Vec::new());
+    let traces = lesson.draw("near misses", tune!("near", 400.0) as usize, |copy, _, random| {
+        let (octaves, size) = (copy.picture.octaves(), copy.pose.size() * random.random_range(0.4..0.55));
+        let mut proposals = proposer.propose(&octaves, &[[size, 3.0 * size]], &search, None, &Stopwatch::default());
+        proposals.retain(|proposal| {
+            proposal.pose.iou(&copy.pose) < 0.5 && copy.pose.contains([proposal.pose.x, proposal.pose.y])
+        });
+        let traces = proposals.iter().take(4).map(|proposal| trace(&group.looks, &octaves, proposal.pose));
+        traces
+            .filter(|(pose, _)| pose.iou(&copy.pose) < tune!("niou", 0.5) && copy.pose.contains([pose.x, pose.y]))
+            .map(|(_, trace)| trace)
+            .collect::<Vec<_>>()
+    })?;
+    Ok(traces.into_iter().flatten().collect())
+}
+
 /// Objects in boxes that are plainly wrong, which few scenes would show.
 fn wrong_poses(lesson: &Lesson, grid: Grid) -> Result<Vec<Vec<f32>>> {
     lesson.draw("wrong poses", tune!("wrong", 600.0) as usize, |copy, pose, random| {
@@ -93,6 +112,10 @@ pub(super) fn teach_judges(lesson: &Lesson, group: &mut Group) -> Result<()> {
         (refined.iou(&pose) > tune!("viou", 0.6)).then_some((copy.class, trace))
     })?;
     let mut alarms = false_alarms(lesson, group)?;
+    alarms.extend(near_misses(lesson, group)?);
+    if tune!("debug", 0.0) > 0.0 {
+        eprintln!("with near misses {}", alarms.len());
+    }
     let decoy = |index: usize| {
         let (copy, random) = (&lesson.decoys[index % lesson.decoys.len()], &mut stream(lesson.seed("decoys"), index));
         trace(
