@@ -50,10 +50,18 @@ def _is_sound(info: ClassInfo) -> bool:
     return sized and 0 <= info.min_score <= 1 and 0 <= info.symmetry <= 360
 
 
+def contents(content: bytes) -> tuple[dict[str, Any], Arrays]:
+    """The header as it stands, and the arrays."""
+    text, raw = _core.unpack(content)
+    if strange := [name for name, (dtype, _, _) in raw.items() if dtype not in DTYPES]:
+        raise damaged(f"its array {strange[0]} is of an unknown type")
+    arrays = {name: np.frombuffer(data, DTYPES[kind]).reshape(shape) for name, (kind, shape, data) in raw.items()}
+    return json.loads(text), arrays
+
+
 def unpack(content: bytes) -> tuple[Header, Arrays]:
     """The header, with every field of the right type and range, and the arrays."""
-    text, raw = _core.unpack(content)
-    fields = json.loads(text)
+    fields, arrays = contents(content)
     if isinstance(fields.get("classes"), list) and len(fields["classes"]) > MAX_CLASSES:
         raise damaged(f"it claims more than the limit of {MAX_CLASSES} classes")
     try:
@@ -66,9 +74,7 @@ def unpack(content: bytes) -> tuple[Header, Arrays]:
         raise damaged(f"the sizes, threshold or symmetry of class {unsound[0]!r} are out of range")
     if header.white is not None and header.white <= 0:
         raise damaged(f"its white level is {header.white}")
-    if strange := [name for name, (dtype, _, _) in raw.items() if dtype not in DTYPES]:
-        raise damaged(f"its array {strange[0]} is of an unknown type")
-    return header, {name: np.frombuffer(data, DTYPES[kind]).reshape(shape) for name, (kind, shape, data) in raw.items()}
+    return header, arrays
 
 
 def _starts_like_a_model(start: bytes) -> bool:

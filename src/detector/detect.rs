@@ -78,7 +78,11 @@ impl Detector {
                 size * SIZE_SLACK >= search.min_sizes[candidate.class] && size <= search.max_size * SIZE_SLACK
             });
             candidates.sort_by(|a, b| b.margin.total_cmp(&a.margin));
-            suppress(candidates, |candidate| candidate.pose, |kept, other| self.same_object(kept, other))
+            suppress(
+                candidates,
+                |candidate| candidate.pose,
+                |kept, other| tune!("stop", 9.0) > 8.0 && self.same_object(kept, other),
+            )
         });
         let finish = |candidate: &Candidate| {
             let class = &self.classes()[candidate.class];

@@ -20,14 +20,16 @@ impl Model {
     pub(super) fn examine(&self, octaves: &Octaves, proposals: Vec<Proposal>, watch: &Stopwatch) -> Vec<Candidate> {
         let mut judged: Vec<(Proposal, f32)> =
             proposals.into_iter().map(|proposal| (proposal, proposal.score)).collect();
-        for round in 0..self.groups.iter().map(|group| group.looks.len()).max().unwrap_or(0) {
+        for round in
+            0..self.groups.iter().map(|group| group.looks.len()).max().unwrap_or(0).min(tune!("stop", 9.0) as usize)
+        {
             let look_again = |&(proposal, margin): &(Proposal, f32)| {
                 let looks = &self.groups[proposal.group].looks;
                 let Some(look) = looks.get(round) else { return Some((proposal, margin)) };
                 let (pose, values) = look.correct(octaves, proposal.pose);
                 let margin = look.margin(&values);
                 let hopeless = round + 1 < looks.len() && margin < -tune!("slack", 0.8);
-                (!hopeless).then_some((Proposal { pose, ..proposal }, margin + tune!("fernw", 0.05) * proposal.score))
+                (!hopeless).then_some((Proposal { pose, ..proposal }, margin + tune!("fernw", 0.1) * proposal.score))
             };
             judged = judged.par_iter().filter_map(|item| watch.time(Stage::Refine, || look_again(item))).collect();
             // Proposals that have arrived at the same pose would stay together from here on.
@@ -56,15 +58,15 @@ impl Model {
 
     fn name(&self, octaves: &Octaves, proposal: &Proposal, margin: f32) -> Candidate {
         let (pose, group) = (proposal.pose, &self.groups[proposal.group]);
-        let Some(namer) = &self.namer else { return Candidate { pose, margin, class: group.classes[0] } };
-        let by_looks = namer.judge(octaves, &pose).into_iter().zip(&self.classes);
-        let class = best(by_looks.map(|(looks, class)| looks + tune!("nsize", 0.3) * class.size_fit(&pose)));
+        let class = self.namer.as_ref().map_or(group.classes[0], |namer| {
+            let by_looks = namer.judge(octaves, &pose).into_iter().zip(&self.classes);
+            best(by_looks.map(|(looks, class)| looks + tune!("nsize", 0.3) * class.size_fit(&pose)))
+        });
         // The class's own group fits its box better, so that group's candidate should win.
         let margin = if group.classes.contains(&class) { margin } else { margin - tune!("foreign", 0.5) };
         let [_, [long, spread]] = self.classes[class].log_sides;
         let margin = margin
-            - tune!("sizep", 0.0)
-                * (((pose.width.max(pose.height).ln() - long) / spread).abs() / 3.0 - 1.0).clamp(0.0, 1.0);
+            - tune!("sizep", 0.0) * (((pose.width.max(pose.height).ln() - long) / spread) / 3.0 - 1.0).clamp(0.0, 1.0);
         Candidate { pose, margin, class }
     }
 }

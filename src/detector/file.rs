@@ -85,14 +85,13 @@ impl Group {
         Ok(Self { classes, shape, ferns, estimator: estimator.transpose()?, looks: looks.collect::<Result<_>>()? })
     }
 
-    fn is_valid(&self, classes: usize) -> bool {
+    fn is_valid(&self) -> bool {
         let Shape { size, aspect, headings, period, .. } = self.shape;
         (8.0..=256.0).contains(&size)
             && (1e-3..=1e3).contains(&aspect)
             && (1..=MAX_HEADINGS).contains(&headings)
             && (1.0..=360.0).contains(&period)
             && !self.classes.is_empty()
-            && self.classes.iter().all(|&class| class < classes)
             && self.ferns.is_valid()
             && self.estimator.as_ref().is_none_or(|estimator| estimator.is_valid(headings))
             && self.looks.len() <= MAX_LOOKS
@@ -162,6 +161,8 @@ impl Model {
             sides && (1e-3..1e9).contains(&class.min_size) && class.outline.is_valid()
         };
         let steered = |group: &Group| group.ferns.probes.len() * group.shape.steerings().len();
+        let mut grouped: Vec<usize> = self.groups.iter().flat_map(|group| group.classes.iter().copied()).collect();
+        grouped.sort_unstable();
         let problem =
             if !(plan.hog.is_valid() && plan.estimator_hog().is_valid() && (1..=8).contains(&plan.levels_per_octave)) {
                 "its scan settings are out of range"
@@ -169,7 +170,10 @@ impl Model {
                 || self.namer.as_ref().is_some_and(|namer| !namer.is_valid(self.classes.len()))
             {
                 "its classes are out of range"
-            } else if self.groups.is_empty() || !self.groups.iter().all(|group| group.is_valid(self.classes.len())) {
+            } else if self.groups.is_empty()
+                || !self.groups.iter().all(Group::is_valid)
+                || !grouped.into_iter().eq(0..self.classes.len())
+            {
                 "its arrays do not fit its header"
             } else if self.groups.iter().map(steered).sum::<usize>() > MAX_STEERED_PROBES {
                 "its ferns, times their headings, are past the limit"

@@ -4,5 +4,5 @@ mod overlap;
 mod pose;
 mod suppression;
 
-pub use pose::{Point, Pose, angle_between};
+pub use pose::{Point, Pose, angle_between, displaced};
 pub use suppression::suppress;

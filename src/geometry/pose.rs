@@ -22,6 +22,13 @@ pub fn angle_between(from: f32, to: f32, period: f32) -> f32 {
     (to - from + period / 2.0).rem_euclid(period) - period / 2.0
 }
 
+/// `point` + `offset`, with the offset rounded to 1/256 of a pixel.
+///
+/// Such sums are exact up to 65,536, so a crop of an image gives the very same poses as the whole, wherever it starts.
+pub fn displaced(point: Point, offset: Point) -> Point {
+    [0, 1].map(|axis| point[axis] + (offset[axis] * 256.0).round_ties_even() / 256.0)
+}
+
 impl Pose {
     pub fn new([x, y, width, height, angle]: [f32; 5]) -> Self {
         Self { x, y, width, height, angle, mirrored: false }
@@ -61,7 +68,7 @@ impl Pose {
     /// Maps an offset from the upright object's centre into the image.
     pub fn to_image(&self, [u, v]: Point) -> Point {
         let [right, down] = self.axes();
-        [self.x + u * right[0] + v * down[0], self.y + u * right[1] + v * down[1]]
+        displaced([self.x, self.y], [u * right[0] + v * down[0], u * right[1] + v * down[1]])
     }
 
     /// The inverse of [`Self::to_image`].

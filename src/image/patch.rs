@@ -4,7 +4,7 @@ use fearless_simd::Level;
 
 use super::resize::luma;
 use super::{Image, Octaves, View};
-use crate::geometry::{Point, Pose};
+use crate::geometry::{Point, Pose, displaced};
 use crate::simd::{self, nearest, vectorised};
 
 /// Samples are placed, fetched and blended this many at a time, so that the first and last steps vectorise.
@@ -28,7 +28,7 @@ impl Frame {
     }
 
     pub fn at(&self, column: f32, row: f32) -> Point {
-        [0, 1].map(|axis| self.origin[axis] + column * self.right[axis] + row * self.down[axis])
+        displaced(self.origin, [0, 1].map(|axis| column * self.right[axis] + row * self.down[axis]))
     }
 
     /// The same grid in an image that is `factor` times as large.

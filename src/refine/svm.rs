@@ -40,7 +40,7 @@ pub fn svm(sides: [&[&[f32]]; 2], length: usize, cost: f32, random: &mut Random)
     }
     // The true weights are `weights` − `bias`·centre, so no centred copy of the samples is needed.
     let (mut bias, mut weights_along_centre) = (0.0, 0.0);
-    for epoch in 0..crate::tune!("epochs", 12.0) as usize {
+    for epoch in 0..EPOCHS {
         samples.shuffle(random);
         // Samples far on their own side seldom come back, so most epochs skip them.
         for sample in samples.iter_mut().filter(|sample| epoch % 4 == 1 || sample.alpha > 0.0 || sample.margin < 1.3) {

@@ -29,6 +29,10 @@ pub(super) fn looks(lesson: &Lesson) -> Result<Vec<Look>> {
                 if !lesson.recipe.rotations || lesson.traits[copy.class].symmetry == 0 {
                     correction.0[4] = 0.0;
                 }
+                if lesson.members.len() == 1 && lesson.traits[copy.class].one_shape {
+                    let stretch = correction.0[2].midpoint(correction.0[3]);
+                    correction.0[2..4].fill(stretch);
+                }
                 ((grid.describe(&copy.picture.octaves(), &from), correction.0), copy.class)
             })?;
         let (samples, classes): (Vec<_>, Vec<_>) = samples.into_iter().unzip();

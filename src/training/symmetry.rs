@@ -6,7 +6,7 @@
 
 use rayon::prelude::*;
 
-use super::alignment::{Angles, Candidates, describe, line_up};
+use super::alignment::{Angles, Candidates, describe, line_up, tighten};
 use super::collection::Example;
 use super::recipe::{Mirror, Recipe};
 use crate::geometry::Pose;
@@ -36,6 +36,8 @@ pub struct Traits {
     pub aspect: f32,
     /// Most examples are tight crops.
     pub cropped: bool,
+    /// Every label has the same aspect, so the boxes were not drawn freely, and detected ones should have it too.
+    pub one_shape: bool,
     /// The asymmetry under a half turn, and under a mirror.
     pub unlike_reversed: f32,
     pub unlike_mirrored: f32,
@@ -185,7 +187,12 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
             (Some(Mirror::Refused), _) => Hand::One,
             (asked, mut reflection) => reflection().filter(|_| asked.is_none()).map_or(Hand::Both, Hand::Symmetric),
         };
-        super::alignment::tighten(examples);
+        let aspects = || examples.iter().map(|example| example.pose.width / example.pose.height);
+        let one_shape =
+            examples.len() >= 8 && aspects().fold(0.0, f32::max) < 1.03 * aspects().fold(f32::MAX, f32::min);
+        if !one_shape {
+            tighten(examples);
+        }
         let mut aspects: Vec<f32> = examples.iter().map(|example| example.pose.width / example.pose.height).collect();
         let aspect = *aspects.select_nth_unstable_by(examples.len() / 2, f32::total_cmp).1;
         let looks = Looks::new(examples);
@@ -195,7 +202,7 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
         let [unlike_reversed, unlike_mirrored] =
             [Variant::ALL[1], LEFT_RIGHT].map(|variant| looks.asymmetry(|pose| variant.of(pose)));
         let cropped = 2 * examples.iter().filter(|example| example.has_context()).count() < examples.len();
-        traits.push(Traits { angles, cropped, symmetry, hand, aspect, unlike_reversed, unlike_mirrored });
+        traits.push(Traits { angles, cropped, one_shape, symmetry, hand, aspect, unlike_reversed, unlike_mirrored });
         if tune!("debug", 0.0) > 0.0 {
             eprintln!("  {} {:?}", class.name, traits.last());
         }

@@ -1,36 +1,57 @@
 """Turns margins into scores, and picks the default threshold, from detections in held-out images."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+DEFAULT_THRESHOLD = 0.5
+SLOPE = 3.0
+"""Logits for each unit of margin."""
+BLUR = 0.15
+"""How far a margin may move in another image, in units."""
+PULL = 3.0
+"""How many errors a threshold must save to lie one unit from the expected one."""
+
 
 @dataclass(frozen=True)
 class Calibration:
-    """A score is the logistic function of `slope`·margin + `offset`. At the default threshold it is 0.5."""
+    """A score is the logistic function of a margin, and `DEFAULT_THRESHOLD` at the margin `threshold`.
 
-    slope: float
-    offset: float
+    `unit` is the margin of a typical clear object.
+    """
+
+    threshold: float
+    unit: float
 
     @classmethod
-    def fit(cls, margins: Floats, hits: NDArray[np.bool_], objects: int, unit: float) -> "Calibration":
-        """`unit` is the margin of a typical clear object: it sets the scale on which the evidence is smoothed.
+    def expected(cls, examples: int, unit: float) -> Self:
+        """With nothing measured. The fewer the examples, the lower new objects score."""
+        return cls(-0.5 * unit / examples**0.5, unit)
 
-        The threshold is where misses and false alarms are fewest. Held-out images are few, and more like the training
-        ones than new images will be, so each margin counts as a spread of margins, and objects as scoring a bit lower.
+    @property
+    def line(self) -> list[float]:
+        """The slope and the offset that give a margin's logit."""
+        return [SLOPE / self.unit, -SLOPE * self.threshold / self.unit]
+
+    def margins(self, scores: Floats) -> Floats:
+        scores = scores.clip(1e-12, 1 - 1e-12)
+        return self.threshold + self.unit / SLOPE * np.log(scores / (1 - scores))
+
+    def fitted(self, hits: Floats, false_alarms: Floats) -> Self:
+        """Moves the threshold to where misses and false alarms are fewest, given the margins of each.
+
+        Held-out images are few, so each margin counts as a spread of margins, and little evidence moves it little.
         """
-        thresholds = np.linspace(-unit, 1.5 * unit, 251)
-        import os
-        blur, drop, pull = (float(os.environ.get(k, v)) for k, v in [("BLUR", 0.12), ("DROP", 0.0), ("PULL", 2)])
-        above = _logistic((margins[:, None] - drop * unit * hits[:, None] - thresholds) / (blur * unit))
-        errors = objects - above[hits].sum(axis=0) + above[~hits].sum(axis=0)
-        threshold = thresholds[np.argmin(errors + pull * (thresholds / unit) ** 2)]
-        slope = 5 / unit
-        return cls(slope, float(-slope * threshold))
+        shifts = np.linspace(-1, 1.5, 251)
+        thresholds = self.threshold + self.unit * shifts
 
+        def above(margins: Floats) -> Floats:
+            counts: Floats = (0.5 + 0.5 * np.tanh((margins[:, None] - thresholds) / (2 * BLUR * self.unit))).sum(axis=0)
+            return counts
 
-def _logistic(logits: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+        errors = above(false_alarms) - above(hits) + PULL * shifts**2
+        return type(self)(float(thresholds[np.argmin(errors)]), self.unit)

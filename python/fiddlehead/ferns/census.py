@@ -53,6 +53,7 @@ class Census:
                 f" and at most {MAX_ASPECT:g}:1. Are the labels fractions of the image, and not pixels?"
             )
 
+        self.skipped = [int(np.count_nonzero(wanted & ~usable & (labels == name))) for name in self.names]
         self.roles = np.full(len(labels), AVOIDED)
         for members in self.members:
             examples = _evenly(members, min(MAX_EXAMPLES, max(30, 3 * MAX_EXAMPLES // len(self.names))))
@@ -60,6 +61,10 @@ class Census:
             self.roles[_evenly(examples, MAX_DETAILED)] = DETAILED
         self.held_out = self._hold_out(np.random.default_rng(seed))
         self.pixels = self._share_pixels()
+
+    def rows(self, image: int) -> slice:
+        """Where an image's labels lie in the arrays."""
+        return slice(self.starts[image], self.starts[image + 1])
 
     def sizes(self, index: int) -> tuple[float, float]:
         """The 2nd and 98th percentiles of a class's sizes."""
@@ -75,7 +80,7 @@ class Census:
     def max_overlap(self) -> float:
         """The IoU above which two boxes are one object: a little more than neighbouring labels have."""
         crowded = _evenly(np.flatnonzero(self.counts > 1), 200)
-        tables = (_core.iou(*[self.boxes[self.starts[image] : self.starts[image + 1]][:300]] * 2) for image in crowded)
+        tables = (_core.iou(*[self.boxes[self.rows(image)][:300]] * 2) for image in crowded)
         nearest = np.concatenate([[0.0], *(np.triu(table, 1).max(axis=0) for table in tables)])
         return float(np.clip(np.percentile(nearest[nearest < 0.8], 99.5) + 0.1, 0.3, 0.6))
 
@@ -91,7 +96,7 @@ class Census:
             for image in random.permutation(images):
                 if not wanted:
                     break
-                own = np.bincount(examples[self.starts[image] : self.starts[image + 1]] + 1, minlength=len(spare) + 1)
+                own = np.bincount(examples[self.rows(image)] + 1, minlength=len(spare) + 1)
                 if (own[1:] <= spare).all():
                     held_out[image], spare, wanted = True, spare - own[1:], wanted - 1
         return held_out
@@ -101,4 +106,4 @@ class Census:
         shares = np.zeros(len(self.counts))
         shares[_evenly(np.flatnonzero(self.counts), MAX_SCENES)] = 1
         shares[_evenly(np.flatnonzero(self.counts == 0), MAX_EMPTY_SCENES)] = 4
-        return shares * BACKGROUND_PIXELS / shares.sum()
+        return shares * BACKGROUND_PIXELS / float(shares.sum())

@@ -42,7 +42,9 @@ class FernModel(Model[FernSettings]):
     def find(self, pixels: Pixels, search: Search) -> Detections:
         return self._detections(self._detector.detect(pixels, self._options(search))[: search.max_count])
 
-    def hypotheses(self, image: ImageSource, threshold: float = 0.0, *, bgr: bool = False, **options: Any) -> Detections:
+    def hypotheses(
+        self, image: ImageSource, threshold: float = 0.0, *, bgr: bool = False, **options: Any
+    ) -> Detections:
         """The estimator's windows whose root score reaches `threshold`, the paper's βe, before any is verified.
 
         Scores are the logistic function of the root score. `options` are those of `detect`.
@@ -88,4 +90,6 @@ class FernModel(Model[FernSettings]):
 
     def _detections(self, rows: NDArray[np.float64]) -> Detections:
         labels, flags = self._names[rows[:, 6].astype(int)], rows[:, 7:] > 0
-        return Detections(boxes=rows[:, :5], scores=rows[:, 5], labels=labels, mirrored=flags[:, 0], truncated=flags[:, 1])
+        return Detections(
+            boxes=rows[:, :5], scores=rows[:, 5], labels=labels, mirrored=flags[:, 0], truncated=flags[:, 1]
+        )
