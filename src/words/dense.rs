@@ -7,6 +7,7 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
+use super::nearest::MAX_LEVEL;
 use super::plane::{BAND, Colours, Plane, octaves};
 
 /// The side of a cell, in pixels of its level.
@@ -93,7 +94,7 @@ fn describe_band<S: Simd>(
             for (bytes, blocks) in descriptor.chunks_exact_mut(32).zip(&window) {
                 let pairs = blocks.roots[2 * x..][..4].as_flattened().chunks_exact(16);
                 for (bytes, roots) in bytes.chunks_exact_mut(16).zip(pairs) {
-                    let scaled = (f32x16::from_slice(simd, roots) * (512.0 * gain)).min(255.0);
+                    let scaled = (f32x16::from_slice(simd, roots) * (256.0 * gain)).min(f32::from(MAX_LEVEL));
                     let whole = scaled.to_int::<fearless_simd::i32x16<S>>().to_array();
                     bytes.iter_mut().zip(whole).for_each(|(byte, value)| *byte = value as u8);
                 }
@@ -195,6 +196,6 @@ mod tests {
             let moved = column * 32 + (3 - row) * 8 + (direction + 2) % 8;
             assert!(upright[middle + at].abs_diff(turned[middle + moved]) <= 1);
         }
-        assert!(upright[middle..][..LENGTH].iter().any(|&value| value > 30));
+        assert!(upright[middle..][..LENGTH].iter().any(|&value| value > 15));
     }
 }

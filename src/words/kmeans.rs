@@ -2,7 +2,7 @@
 //!
 //! Each round gives every vector to its nearest centre, then moves each centre to its vectors' mean or, for binary
 //! descriptors, to their majority in each bit. The search is several times faster on bytes than on floats, so it runs
-//! on vectors rounded to 256 steps for as long as the rounding is lost in the distances. Means are always exact.
+//! on vectors rounded to 128 steps for as long as the rounding is lost in the distances. Means are always exact.
 
 use std::borrow::Cow;
 
@@ -12,12 +12,12 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
-use super::nearest::{MAX_BYTES, Match, Metric, Vocabulary, nearest_floats, squared_distance};
+use super::nearest::{MAX_BYTES, MAX_LEVEL, Match, Metric, Vocabulary, nearest_floats, squared_distance};
 use crate::progress::Progress;
-use crate::{Error, Result};
+use crate::{Error, Result, simd};
 
 /// The most that rounding to bytes may add to the mean squared distance, as a share of it.
-const ROUNDING_SHARE: f64 = 1e-3;
+const ROUNDING_SHARE: f64 = 5e-3;
 /// About how many multiplications may pass between two looks at whether to stop.
 const WORK_BETWEEN_CHECKS: usize = 1 << 31;
 /// Keeps squared distances finite in 32 bits.
@@ -179,7 +179,7 @@ impl Rounded {
                 (*low, *high) = (if value < *low { value } else { *low }, if value > *high { value } else { *high });
             }
         }
-        let step = lows.iter().zip(highs).map(|(low, high)| (high - low) / 255.0).fold(0.0, f32::max);
+        let step = lows.iter().zip(highs).map(|(low, high)| (high - low) / f32::from(MAX_LEVEL)).fold(0.0, f32::max);
         (length <= MAX_BYTES && step.is_normal()).then(|| {
             let scale = Self { bytes: Vec::new(), lows, step };
             Self { bytes: scale.round(vectors), ..scale }
@@ -190,7 +190,7 @@ impl Rounded {
         let (mut bytes, length, gain) = (vec![0; rows.len()], self.lows.len(), self.step.recip());
         bytes.par_chunks_mut(length).zip(rows.par_chunks(length)).with_min_len(256).for_each(|(bytes, row)| {
             for ((byte, value), low) in bytes.iter_mut().zip(row).zip(&self.lows) {
-                *byte = ((value - low) * gain + 0.5) as u8;
+                *byte = simd::nearest((value - low) * gain).clamp(0, MAX_LEVEL.into()) as u8;
             }
         });
         bytes

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 
 /// Keeps every sum of products of bytes within 32 bits.
 pub const MAX_BYTES: usize = 8192;
+/// The greatest value in a Euclidean descriptor. With seven bits, four products fit in 16, which AVX2 adds fastest.
+pub const MAX_LEVEL: u8 = 127;
 /// Words are stored in blocks of this many, so that the kernel reads memory in order.
 const BLOCK: usize = 64;
 /// The descriptors that share each load of words.
@@ -37,16 +39,16 @@ pub struct Vocabulary {
     metric: Metric,
     length: usize,
     words: usize,
-    /// By block, then by group of four bytes, then by word. Euclidean words are shifted by −128 to be signed.
-    groups: Vec<u32>,
+    /// By block, then by group of four bytes, then by word. Euclidean words are shifted by −64 to be signed.
+    groups: Vec<i32>,
     /// What each word's score starts from. The words that pad the last block start too low to win.
     starts: Vec<i32>,
 }
 
-fn groups_of(bytes: &[u8]) -> impl Iterator<Item = u32> {
+fn groups_of(bytes: &[u8]) -> impl Iterator<Item = i32> {
     let (whole, rest) = bytes.as_chunks::<4>();
     let last = (!rest.is_empty()).then(|| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0)));
-    whole.iter().copied().chain(last).map(u32::from_le_bytes)
+    whole.iter().copied().chain(last).map(i32::from_le_bytes)
 }
 
 fn squared_norm(bytes: &[u8]) -> i32 {
@@ -60,17 +62,21 @@ impl Vocabulary {
             let bytes = centres.len();
             return Err(Error::Input(format!("{bytes} bytes are not words of {length} bytes (1 to {MAX_BYTES})")));
         }
-        let (words, depth) = (centres.len() / length, length.div_ceil(4));
+        if metric == Metric::Euclidean && centres.iter().any(|&byte| byte > MAX_LEVEL) {
+            return Err(Error::Input(format!("a word has a value above {MAX_LEVEL}")));
+        }
+        let (words, depth) = (centres.len() / length, 2 * length.div_ceil(8));
         let mut groups = vec![0; words.next_multiple_of(BLOCK) * depth];
         let mut starts = vec![i32::MIN; words.next_multiple_of(BLOCK)];
         for (word, centre) in centres.chunks_exact(length).enumerate() {
             let (shift, start) = match metric {
-                Metric::Euclidean => (0x8080_8080, -squared_norm(centre)),
+                Metric::Euclidean => (64, -squared_norm(centre)),
                 Metric::Hamming => (0, 0),
             };
             starts[word] = start;
-            for (k, group) in groups_of(centre).enumerate() {
-                groups[(word / BLOCK * depth + k) * BLOCK + word % BLOCK] = group ^ shift;
+            let shifted: Vec<u8> = centre.iter().map(|byte| byte.wrapping_sub(shift)).collect();
+            for (k, group) in groups_of(&shifted).enumerate() {
+                groups[(word / BLOCK * depth + k) * BLOCK + word % BLOCK] = group;
             }
         }
         Ok(Self { metric, length, words, groups, starts })
@@ -80,7 +86,7 @@ impl Vocabulary {
         self.words
     }
 
-    /// The nearest word to each descriptor. Descriptors are as long as the words.
+    /// The nearest word to each descriptor. Descriptors have the words' length and range.
     pub fn nearest(&self, level: Level, descriptors: &[u8]) -> Vec<Match> {
         let mut matches = vec![Match::default(); descriptors.len() / self.length];
         matches.par_chunks_mut(TASK).zip(descriptors.par_chunks(TASK * self.length)).for_each(|(matches, bytes)| {
@@ -95,7 +101,7 @@ impl Vocabulary {
 
     #[inline(always)]
     fn search<S: Simd, const VECTORS: usize, const HAMMING: bool>(&self, simd: S, bytes: &[u8], out: &mut [Match]) {
-        let (lanes, depth) = (S::u32s::LEN, self.length.div_ceil(4));
+        let (lanes, depth) = (S::u32s::LEN, 2 * self.length.div_ceil(8));
         let zero = S::i32s::splat(simd, 0);
         let mut tile = vec![[0; TILE]; depth];
         for (matches, descriptors) in out.chunks_mut(TILE).zip(bytes.chunks(TILE * self.length)) {
@@ -106,14 +112,16 @@ impl Vocabulary {
             for (block, groups) in self.groups.as_chunks::<BLOCK>().0.chunks_exact(depth).enumerate() {
                 for offset in (0..BLOCK).step_by(VECTORS * lanes) {
                     let mut sums = [[zero; VECTORS]; TILE];
-                    for (words, quads) in groups.iter().zip(&tile) {
+                    for (words, quads) in groups.as_chunks::<2>().0.iter().zip(tile.as_chunks::<2>().0) {
                         for v in 0..VECTORS {
-                            let words = S::u32s::from_slice(simd, &words[offset + v * lanes..][..lanes]);
-                            for (sum, &quad) in sums.iter_mut().zip(quads) {
-                                let quad = S::u32s::splat(simd, quad);
+                            let place = offset + v * lanes..offset + (v + 1) * lanes;
+                            let first = S::i32s::from_slice(simd, &words[0][place.clone()]);
+                            let second = S::i32s::from_slice(simd, &words[1][place]);
+                            for (i, sum) in sums.iter_mut().enumerate() {
+                                let own = [S::i32s::splat(simd, quads[0][i]), S::i32s::splat(simd, quads[1][i])];
                                 sum[v] = match HAMMING {
-                                    true => sum[v] + (quad ^ words).count_ones().bitcast::<S::i32s>(),
-                                    false => add_byte_products(simd, sum[v], quad, words),
+                                    true => sum[v] + (own[0] ^ first).count_ones() + (own[1] ^ second).count_ones(),
+                                    false => add_byte_products(simd, sum[v], own, [first, second]),
                                 };
                             }
                         }
@@ -135,8 +143,8 @@ impl Vocabulary {
                 let score = best[i].reduce_max();
                 let words = firsts[i] + S::i32s::from_fn(simd, |lane| lane as i32);
                 let word = best[i].simd_eq(score).select(words, S::i32s::splat(simd, i32::MAX)).reduce_min();
-                // The words' shift by −128 took 256·Σx from the score.
-                let own = descriptor.iter().map(|&byte| i32::from(byte) * (i32::from(byte) - 256)).sum::<i32>();
+                // The words' shift by −64 took 128·Σx from the score.
+                let own = descriptor.iter().map(|&byte| i32::from(byte) * (i32::from(byte) - 128)).sum::<i32>();
                 *found = Match { word: word as u32, distance: (if HAMMING { 0 } else { own } - score) as f32 };
             }
         }
@@ -148,20 +156,40 @@ fn has_wide_registers<S: Simd>(_: S) -> bool {
     S::u32s::LEN == 16
 }
 
-/// Adds to each lane the products of its four unsigned bytes with its four signed ones.
+/// Adds to each lane the products of its eight unsigned bytes, up to 127, with its eight signed ones, within ±64.
 #[inline(always)]
-fn add_byte_products<S: Simd>(simd: S, sum: S::i32s, unsigned: S::u32s, signed: S::u32s) -> S::i32s {
+fn add_byte_products<S: Simd>(simd: S, sum: S::i32s, unsigned: [S::i32s; 2], signed: [S::i32s; 2]) -> S::i32s {
     #[cfg(target_arch = "x86_64")]
-    if simd.level().as_avx512().is_some() {
-        let wide = |lanes: S::i32s| fearless_simd::i32x16::from_slice(simd, lanes.as_slice()).into();
-        let (sum, unsigned, signed) = (wide(sum), wide(unsigned.bitcast()), wide(signed.bitcast()));
-        // SAFETY: this level includes AVX-512 VNNI.
-        let sum = unsafe { std::arch::x86_64::_mm512_dpbusd_epi32(sum, unsigned, signed) };
-        return S::i32s::from_slice(simd, fearless_simd::i32x16::simd_from(simd, sum).as_slice());
+    {
+        use std::arch::x86_64::*;
+
+        use fearless_simd::{i32x8, i32x16};
+        if S::i32s::LEN == 16 && simd.level().as_avx512().is_some() {
+            let wide = |lanes: S::i32s| i32x16::from_slice(simd, lanes.as_slice()).into();
+            // SAFETY: this level includes AVX-512 VNNI.
+            let sum = unsafe {
+                let half = _mm512_dpbusd_epi32(wide(sum), wide(unsigned[0]), wide(signed[0]));
+                _mm512_dpbusd_epi32(half, wide(unsigned[1]), wide(signed[1]))
+            };
+            return S::i32s::from_slice(simd, i32x16::simd_from(simd, sum).as_slice());
+        }
+        if S::i32s::LEN == 8 && simd.level().as_avx2().is_some() {
+            let wide = |lanes: S::i32s| i32x8::from_slice(simd, lanes.as_slice()).into();
+            // SAFETY: this level includes AVX2.
+            let products = unsafe {
+                let first = _mm256_maddubs_epi16(wide(unsigned[0]), wide(signed[0]));
+                let second = _mm256_maddubs_epi16(wide(unsigned[1]), wide(signed[1]));
+                _mm256_madd_epi16(_mm256_add_epi16(first, second), _mm256_set1_epi16(1))
+            };
+            return sum + S::i32s::from_slice(simd, i32x8::simd_from(simd, products).as_slice());
+        }
     }
-    let (unsigned, signed) = (unsigned.bitcast::<S::u16s>(), signed.bitcast::<S::i16s>());
-    let even = (unsigned & S::u16s::splat(simd, 0xff)).bitcast::<S::i16s>().pairwise_dot_product((signed << 8) >> 8);
-    sum + even + (unsigned >> 8).bitcast::<S::i16s>().pairwise_dot_product(signed >> 8)
+    let mut products = S::i16s::splat(simd, 0);
+    for (unsigned, signed) in unsigned.into_iter().zip(signed) {
+        let (unsigned, signed) = (unsigned.bitcast::<S::i16s>(), signed.bitcast::<S::i16s>());
+        products += (unsigned & S::i16s::splat(simd, 0xff)) * ((signed << 8) >> 8) + (unsigned >> 8) * (signed >> 8);
+    }
+    sum + products.pairwise_widening_add()
 }
 
 /// The nearest of `centres` to each of `vectors`. Both are rows of `length` values, and there is a centre.
@@ -245,6 +273,15 @@ mod tests {
         descriptors.chunks(length).map(nearest).collect()
     }
 
+    #[test]
+    fn the_extremes_of_the_range_do_not_overflow() {
+        let extremes = [[0; 16], [MAX_LEVEL; 16]].concat();
+        for (name, level) in simd::available() {
+            let found = Vocabulary::new(&extremes, 16, Metric::Euclidean).unwrap().nearest(level, &extremes);
+            assert_eq!(found, plain(&extremes, &extremes, 16, Metric::Euclidean), "{name}");
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(0), ..Default::default() })]
 
@@ -254,13 +291,15 @@ mod tests {
                 (Just(length), Just(words), prop::collection::vec(any::<u8>(), (words + count) * length))
             })
         ) {
-            let (centres, descriptors) = bytes.split_at(words * length);
+            let levels: Vec<u8> = bytes.iter().map(|byte| byte / 2).collect();
             let floats = |bytes: &[u8]| bytes.iter().map(|&byte| f32::from(byte)).collect::<Vec<_>>();
             for (_, level) in simd::available() {
-                for metric in [Metric::Euclidean, Metric::Hamming] {
+                for (metric, bytes) in [(Metric::Euclidean, &levels), (Metric::Hamming, &bytes)] {
+                    let (centres, descriptors) = bytes.split_at(words * length);
                     let found = Vocabulary::new(centres, length, metric).unwrap().nearest(level, descriptors);
                     prop_assert_eq!(found, plain(descriptors, centres, length, metric));
                 }
+                let (centres, descriptors) = bytes.split_at(words * length);
                 let found = nearest_floats(level, &floats(descriptors), &floats(centres), length);
                 prop_assert_eq!(found, plain(descriptors, centres, length, Metric::Euclidean));
             }
