@@ -1,4 +1,5 @@
 import os
+import signal
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from fiddlehead.scenes import PARTS, scene
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+# A shell makes a background job ignore Ctrl-C, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
