@@ -70,7 +70,10 @@ impl Detector {
                 (0..sizes.len()).map(|g| proposals.iter().filter(|p| p.group == g).count()).collect::<Vec<_>>()
             );
         }
-        let mut candidates = self.model.examine(&octaves, proposals, watch);
+        let [slope, offset] = self.model.calibration;
+        let lowest = search.min_scores.iter().copied().fold(1.0, f64::min);
+        let min_margin = (((lowest / (1.0 - lowest)).ln() - offset) / slope) as f32 - 1e-3;
+        let mut candidates = self.model.examine(&octaves, proposals, min_margin, watch);
         let reported = |candidate: &Candidate| self.classes()[candidate.class].reported(candidate.pose);
         let candidates = watch.time(Stage::Suppress, || {
             candidates.retain(|candidate| {
@@ -86,9 +89,10 @@ impl Detector {
         });
         let finish = |candidate: &Candidate| {
             let class = &self.classes()[candidate.class];
-            let [slope, offset] = self.model.calibration;
             let score = logistic(slope * f64::from(candidate.margin) + offset);
-            (score >= search.min_scores[candidate.class]).then_some(())?;
+            if score < search.min_scores[candidate.class] || class.refuses_mirror && candidate.pose.mirrored {
+                return None;
+            }
             let pose = class.reported(watch.time(Stage::Outline, || class.outline.fit(&octaves, candidate.pose)));
             let pose = search.facing(pose, if class.oriented { class.symmetry } else { 0 })?;
             search.holds(&pose).then(|| Detection::new(pose, score, candidate.class, image))

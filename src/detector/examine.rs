@@ -17,7 +17,14 @@ pub(super) struct Candidate {
 }
 
 impl Model {
-    pub(super) fn examine(&self, octaves: &Octaves, proposals: Vec<Proposal>, watch: &Stopwatch) -> Vec<Candidate> {
+    /// Candidates whose margin is below `min_margin` may be left out.
+    pub(super) fn examine(
+        &self,
+        octaves: &Octaves,
+        proposals: Vec<Proposal>,
+        min_margin: f32,
+        watch: &Stopwatch,
+    ) -> Vec<Candidate> {
         let mut judged: Vec<(Proposal, f32)> =
             proposals.into_iter().map(|proposal| (proposal, proposal.score)).collect();
         for round in
@@ -50,6 +57,7 @@ impl Model {
                 eprintln!("  round {round}: {}", judged.len());
             }
         }
+        judged.retain(|(_, margin)| *margin >= min_margin);
         judged
             .par_iter()
             .map(|(proposal, margin)| watch.time(Stage::Refine, || self.name(octaves, proposal, *margin)))
@@ -57,7 +65,9 @@ impl Model {
     }
 
     fn name(&self, octaves: &Octaves, proposal: &Proposal, margin: f32) -> Candidate {
-        let (pose, group) = (proposal.pose, &self.groups[proposal.group]);
+        let group = &self.groups[proposal.group];
+        // With one heading, the looks still follow a tilt, but none is reported.
+        let pose = if group.shape.headings == 1 { Pose { angle: 0.0, ..proposal.pose } } else { proposal.pose };
         let class = self.namer.as_ref().map_or(group.classes[0], |namer| {
             let by_looks = namer.judge(octaves, &pose).into_iter().zip(&self.classes);
             best(by_looks.map(|(looks, class)| looks + tune!("nsize", 0.3) * class.size_fit(&pose)))

@@ -21,9 +21,16 @@ struct Parameters {
     plan: Plan,
     groups: Vec<GroupParameters>,
     namer: Option<Grid>,
-    log_sides: Vec<[[f32; 2]; 2]>,
+    classes: Vec<ClassParameters>,
     max_overlap: f32,
     calibration: [f64; 2],
+}
+
+/// What only this method knows of a class.
+#[derive(Serialize, Deserialize)]
+struct ClassParameters {
+    log_sides: [[f32; 2]; 2],
+    refuses_mirror: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,12 +122,16 @@ impl Model {
             archive.insert("namer".into(), &namer.margins.rows);
             namer.grid
         });
-        let log_sides = self.classes.iter().map(|class| class.log_sides).collect();
+        let classes = self
+            .classes
+            .iter()
+            .map(|class| ClassParameters { log_sides: class.log_sides, refuses_mirror: class.refuses_mirror })
+            .collect();
         let parameters = Parameters {
             plan: self.plan,
             groups,
             namer,
-            log_sides,
+            classes,
             max_overlap: self.max_overlap,
             calibration: self.calibration,
         };
@@ -138,11 +149,12 @@ impl Model {
         if entry("method") != "ferns" {
             return Err(damaged(format!("its method is {}, not ferns", entry("method"))));
         }
-        let Parameters { plan, groups, namer, log_sides, max_overlap, calibration } =
+        let Parameters { plan, groups, namer, classes: own, max_overlap, calibration } =
             Parameters::deserialize(entry("parameters")).map_err(damaged)?;
         let mut classes = Vec::<Class>::deserialize(entry("classes")).map_err(damaged)?;
         for (i, class) in classes.iter_mut().enumerate() {
-            class.log_sides = *log_sides.get(i).ok_or_else(|| damaged("a class has no sizes"))?;
+            ClassParameters { log_sides: class.log_sides, refuses_mirror: class.refuses_mirror } =
+                *own.get(i).ok_or_else(|| damaged("a class has no parameters"))?;
             let edges = archive.get::<f32>(&format!("classes.{i}.outline"))?;
             class.outline = Outline { edges: bytemuck::try_cast_slice(&edges).map_err(damaged)?.to_vec() };
         }

@@ -86,7 +86,11 @@ pub struct Class {
     pub symmetry: u32,
     /// Without angles to learn from, boxes are reported upright, as they were labelled.
     pub oriented: bool,
+    /// Mirror images are reported as such.
     pub mirror: bool,
+    /// Mirror images are dropped.
+    #[serde(skip)]
+    pub refuses_mirror: bool,
     /// The mean and the deviation of the log of the short side, and of the long side.
     #[serde(skip)]
     pub log_sides: [[f32; 2]; 2],

@@ -36,6 +36,7 @@ fn quantile(scores: &[i32], share: f64) -> i32 {
 struct Course<'a> {
     lesson: &'a Lesson<'a>,
     name: &'static str,
+    estimates: bool,
     hog: Hog,
     window: Window,
     /// The ways in which the ferns are turned. The estimator is never turned.
@@ -53,6 +54,7 @@ pub(super) fn classifier(lesson: &Lesson) -> Result<Ferns> {
     let course = Course {
         lesson,
         name: "boosting ferns",
+        estimates: false,
         hog,
         window,
         steerings: lesson.mining_shape().steerings(),
@@ -66,7 +68,7 @@ pub(super) fn estimator(lesson: &Lesson) -> Result<Estimator> {
     let Pose { width, height, .. } = lesson.shape.pose(Steering::default()).grown(1.0 / hog.cell as f32);
     let window = Window::new(|x, y| x.hypot(y) <= width.max(height) / 2.0 + 0.5, hog.bins, lesson.recipe.shading);
     let (steerings, headings) = (vec![Steering::default()], lesson.shape.headings);
-    Course { lesson, name: "boosting the estimator", hog, window, steerings, headings }.run()
+    Course { lesson, name: "boosting the estimator", estimates: true, hog, window, steerings, headings }.run()
 }
 
 impl Course<'_> {
@@ -79,6 +81,8 @@ impl Course<'_> {
         let (windows, mut share_of_each) = self.mine(None)?;
         background.extend(&booster, windows);
         let mut mined = background.count();
+        // Without a cascade, mining adds the hardest background at these points. The estimator has to stay lenient.
+        let (sixteenths, easy) = if self.estimates { (&[1, 3, 5][..], 0.97) } else { (&[1, 2, 5, 9][..], 0.985) };
 
         for count in 1..=recipe.ferns {
             self.lesson.progress.report(self.name, count as f32 / recipe.ferns as f32)?;
@@ -117,14 +121,14 @@ impl Course<'_> {
                     background.extend(&booster, windows);
                     mined = background.count();
                 }
-            } else if !recipe.cascade && last {
+            } else if !recipe.cascade && last && !self.estimates {
                 booster
                     .learnt
                     .root
                     .set_last_threshold(quantile(&background.scores, 0.6).min(quantile(&objects.scores, 0.01)));
-            } else if !recipe.cascade && [16, 6, 3].iter().any(|part| count == recipe.ferns / part) {
+            } else if !recipe.cascade && sixteenths.iter().any(|part| count == recipe.ferns * part / 16) {
                 let mut strict = booster.learnt.root.clone();
-                strict.set_last_threshold(quantile(&background.scores, 0.97));
+                strict.set_last_threshold(quantile(&background.scores, easy));
                 background.extend(&booster, self.mine(Some(&strict))?.0);
             }
         }
@@ -144,12 +148,11 @@ impl Course<'_> {
         let (lesson, side) = (self.lesson, 2 * self.window.radius() + 1);
         let ways = lesson.shape.steerings();
         let offsets =
-            self.offsets(&if self.headings > 1 { vec![Steering::default(); ways.len()] } else { ways.clone() }, side);
-        let count = tune!("positives", 4000.0) as usize * if self.headings > 1 { 3 } else { 1 };
+            self.offsets(&if self.estimates { vec![Steering::default(); ways.len()] } else { ways.clone() }, side);
+        let count = tune!("positives", 4000.0) as usize * if self.estimates { 3 } else { 1 };
         lesson.draw(self.name, count, |copy, pose, random| {
             let way = random.random_range(0..ways.len());
             // What the scan does not turn the ferns to, they have to accept as it is.
-            let pose = if lesson.shape.period <= 180.0 && random.random() { pose.turned(180.0) } else { pose };
             let pose = if lesson.classes[copy.class].mirror && !lesson.shape.mirrored && random.random() {
                 pose.flipped()
             } else {

@@ -10,7 +10,7 @@ const MAX_CLASSES: usize = 6;
 
 pub(super) fn groups(recipe: &Recipe, traits: &[Traits]) -> Vec<(Vec<usize>, Shape)> {
     // A refiner that turns mirror images round would turn one twin class into the other.
-    let one_handed = |class: usize| traits[class].hand == Hand::One;
+    let one_handed = |class: usize| traits[class].hand == Hand::Twin;
     let mut order: Vec<usize> = (0..traits.len()).collect();
     let kind = |class: usize| (one_handed(class), traits[class].symmetry == 0);
     order.sort_by(|&a, &b| kind(a).cmp(&kind(b)).then(traits[a].aspect.total_cmp(&traits[b].aspect)));
@@ -42,10 +42,7 @@ fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
         window_size(recipe, classes.iter().map(|&class| recipe.classes[class].min_size).fold(f32::MAX, f32::min));
     let divides =
         |period: u32| classes.iter().all(|&class| traits[class].symmetry == 0 || period % traits[class].symmetry == 0);
-    let mut period = [60, 90, 180].into_iter().find(|&period| divides(period)).unwrap_or(360) as f32;
-    if recipe.refine && classes.iter().all(|&class| traits[class].unlike_reversed < tune!("fold", 0.0)) {
-        period = period.min(180.0);
-    }
+    let period = [60, 90, 180].into_iter().find(|&period| divides(period)).unwrap_or(360) as f32;
     // Between two headings, the end of a long window should move by no more than a few cells.
     let length = size * aspect.max(1.0 / aspect).sqrt() / recipe.plan.hog.cell as f32;
     let per_turn = recipe.headings.unwrap_or(if length > tune!("long", 14.0) { 32 } else { 16 });

@@ -112,7 +112,7 @@ impl Lesson<'_> {
         let shift = spread * 0.5 * self.recipe.plan.hog.cell as f32 / size * pose.size();
         let [x, y] = pose.to_image([within(random, shift), within(random, shift)]);
         let size = pose.size() * self.recipe.plan.half_level().powf(within(random, spread));
-        let turn = if headings > 1 { self.shape.heading_step() / 2.0 } else { tune!("tilt", 4.0) };
+        let turn = if headings > 1 { self.shape.heading_step() / 2.0 } else { tune!("tilt", 8.0) };
         Pose {
             x,
             y,

@@ -156,6 +156,7 @@ impl Trainer {
             symmetry: traits.symmetry,
             oriented,
             mirror: traits.hand == Hand::Both,
+            refuses_mirror: traits.hand == Hand::Refused,
             log_sides: class.log_sides,
             outline: edges::outline(&own, self.recipe.refine && self.recipe.rotations && oriented),
         })

@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::lesson::Lesson;
-use super::symmetry::{Hand, Traits};
+
 use crate::hog::{Grid, Variant};
 use crate::random::stream;
 use crate::refine::{Correction, Linear, Look, ridge, svm};
@@ -26,7 +26,8 @@ pub(super) fn looks(lesson: &Lesson) -> Result<Vec<Look>> {
             lesson.draw(&format!("step {start}"), tune!("rsamples", 3000.0) as usize, |copy, pose, random| {
                 let from = lesson.pose_near(&pose, start, random);
                 let mut correction = Correction::between(&from, &pose);
-                if !lesson.recipe.rotations || lesson.traits[copy.class].symmetry == 0 {
+                if (!lesson.recipe.rotations && tune!("follow", 1.0) == 0.0) || lesson.traits[copy.class].symmetry == 0
+                {
                     correction.0[4] = 0.0;
                 }
                 if lesson.members.len() == 1 && lesson.traits[copy.class].one_shape {
@@ -47,11 +48,11 @@ fn facing<'a>(lesson: &Lesson, grid: Grid, samples: impl Iterator<Item = (&'a [f
     let random = &mut stream(lesson.seed("facing"), 0);
     let possible = |variant: Variant| {
         (lesson.recipe.rotations || !variant.reversed)
-            && (lesson.members.iter().any(|&class| lesson.classes[class].mirror) || !variant.mirrored)
+            && (lesson.members.iter().any(|&class| lesson.traits[class].tells_hands()) || !variant.mirrored)
     };
     let wrong_way_round = |(values, class): (&'a [f32], usize)| {
-        let Traits { symmetry, hand, .. } = lesson.traits[class];
-        let differs = |v: Variant| (symmetry == 360 || !v.reversed) && (hand == Hand::Both || !v.mirrored);
+        let traits = lesson.traits[class];
+        let differs = |v: Variant| (traits.symmetry == 360 || !v.reversed) && (traits.tells_hands() || !v.mirrored);
         let wrong: Vec<Variant> = Variant::ALL[1..].iter().copied().filter(|&v| possible(v) && differs(v)).collect();
         Some((values, grid.rearrange(values, *wrong.choose(random)?)))
     };

@@ -21,8 +21,10 @@ pub enum Hand {
     Symmetric(Variant),
     /// Mirror images are searched for and reported.
     Both,
-    /// Mirror images are not of this class.
-    One,
+    /// Mirror images are recognised, and dropped.
+    Refused,
+    /// Mirror images are another class.
+    Twin,
 }
 
 /// What the examples of a class show of it.
@@ -38,9 +40,15 @@ pub struct Traits {
     pub cropped: bool,
     /// Every label has the same aspect, so the boxes were not drawn freely, and detected ones should have it too.
     pub one_shape: bool,
-    /// The asymmetry under a half turn, and under a mirror.
-    pub unlike_reversed: f32,
+    /// The asymmetry under a mirror.
     pub unlike_mirrored: f32,
+}
+
+impl Traits {
+    /// Whether the looks turn a mirror image round, and so know that it is one.
+    pub fn tells_hands(&self) -> bool {
+        matches!(self.hand, Hand::Both | Hand::Refused)
+    }
 }
 
 const LEFT_RIGHT: Variant = Variant::ALL[2];
@@ -182,10 +190,14 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
     let mut traits = Vec::new();
     for (examples, class) in by_class.iter_mut().zip(&recipe.classes) {
         let angles = if recipe.rotations { line_up(examples) } else { Angles::Agreed };
-        let hand = match (class.mirror, || reflection(examples, angles, recipe.rotations)) {
-            (Some(Mirror::Merged), _) => Hand::Symmetric(LEFT_RIGHT),
-            (Some(Mirror::Refused), _) => Hand::One,
-            (asked, mut reflection) => reflection().filter(|_| asked.is_none()).map_or(Hand::Both, Hand::Symmetric),
+        let symmetric_under = match class.mirror {
+            Some(Mirror::Merged) => Some(LEFT_RIGHT),
+            _ => reflection(examples, angles, recipe.rotations),
+        };
+        let hand = match (class.mirror, symmetric_under) {
+            (Some(Mirror::Found), _) | (None, None) => Hand::Both,
+            (_, Some(mirror)) => Hand::Symmetric(mirror),
+            (_, None) => Hand::Refused,
         };
         let aspects = || examples.iter().map(|example| example.pose.width / example.pose.height);
         let one_shape =
@@ -199,23 +211,22 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
         let found = || if recipe.rotations { symmetry(&looks, angles, aspect) } else { 360 };
         let symmetry = class.symmetry.unwrap_or_else(found);
         let hand = if symmetry == 0 && class.mirror.is_none() { Hand::Symmetric(LEFT_RIGHT) } else { hand };
-        let [unlike_reversed, unlike_mirrored] =
-            [Variant::ALL[1], LEFT_RIGHT].map(|variant| looks.asymmetry(|pose| variant.of(pose)));
+        let unlike_mirrored = looks.asymmetry(Pose::flipped);
         let cropped = 2 * examples.iter().filter(|example| example.has_context()).count() < examples.len();
-        traits.push(Traits { angles, cropped, one_shape, symmetry, hand, aspect, unlike_reversed, unlike_mirrored });
+        traits.push(Traits { angles, cropped, one_shape, symmetry, hand, aspect, unlike_mirrored });
         if tune!("debug", 0.0) > 0.0 {
             eprintln!("  {} {:?}", class.name, traits.last());
         }
     }
     for class in twins(&by_class, &traits, recipe) {
-        traits[class].hand = Hand::One;
+        traits[class].hand = Hand::Twin;
     }
     traits
 }
 
 /// The classes whose mirror image is another class.
 fn twins(by_class: &[Vec<&mut Example>], traits: &[Traits], recipe: &Recipe) -> Vec<usize> {
-    let handed: Vec<usize> = (0..traits.len()).filter(|&class| traits[class].hand == Hand::Both).collect();
+    let handed: Vec<usize> = (0..traits.len()).filter(|&class| traits[class].tells_hands()).collect();
     if handed.len() < 2 {
         return Vec::new();
     }
@@ -236,6 +247,6 @@ fn twins(by_class: &[Vec<&mut Example>], traits: &[Traits], recipe: &Recipe) -> 
     (0..handed.len())
         .filter(has_twin)
         .map(|i| handed[i])
-        .filter(|&class| recipe.classes[class].mirror.is_none())
+        .filter(|&class| recipe.classes[class].mirror != Some(Mirror::Found))
         .collect()
 }

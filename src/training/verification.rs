@@ -7,11 +7,11 @@ use rayon::prelude::*;
 
 use super::collection::Scene;
 use super::lesson::Lesson;
-use super::symmetry::Hand;
+
 use crate::detector::{Group, Proposer, Search, Stopwatch};
 use crate::ferns::Reservoir;
 use crate::geometry::Pose;
-use crate::hog::Variant;
+
 use crate::image::Octaves;
 use crate::random::{stream, within};
 use crate::refine::{Correction, Linear, Look, svm};
@@ -107,17 +107,7 @@ fn fit(lesson: &Lesson, looks: &mut [Look], objects: &[(usize, Trace)], backgrou
         let machine = |class: Option<usize>| {
             let own = objects.iter().filter(|object| class.is_none_or(|class| class == object.0));
             let own: Vec<&[f32]> = own.map(|(_, trace)| &trace[index][..]).collect();
-            let refuses_mirror = class.is_some_and(|class| {
-                lesson.traits[class].hand == Hand::One && lesson.traits[class].unlike_mirrored > 0.085
-            });
-            let mirrored: Vec<_> = own
-                .iter()
-                .step_by(4)
-                .filter(|_| refuses_mirror)
-                .map(|values| grid.rearrange(values, Variant::ALL[2]))
-                .collect();
-            let background: Vec<&[f32]> =
-                background.iter().map(|trace| &trace[index]).chain(&mirrored).map(Vec::as_slice).collect();
+            let background: Vec<&[f32]> = background.iter().map(|trace| &trace[index][..]).collect();
             let cost = if index == last { tune!("cverify", 100.0) } else { tune!("cscreen", 50.0) };
             svm([&own, &background], grid.length(), cost, &mut stream(lesson.seed("judges"), index)).rows
         };

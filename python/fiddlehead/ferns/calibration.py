@@ -14,7 +14,8 @@ SLOPE = 3.0
 BLUR = 0.15
 """How far a margin may move in another image, in units."""
 PULL = 3.0
-"""How many errors a threshold must save to lie one unit from the expected one."""
+START = 0.3
+"""A threshold must save `PULL` errors to lie one unit from `START` units above the expected one."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,16 @@ class Calibration:
     def fitted(self, hits: Floats, false_alarms: Floats) -> Self:
         """Moves the threshold to where misses and false alarms are fewest, given the margins of each.
 
-        Held-out images are few, so each margin counts as a spread of margins, and little evidence moves it little.
+        Held-out images are few, and more like the training ones than new images will be. So each margin counts as a
+        spread of margins, and the threshold leaves the strongest false alarms only as far as the evidence asks.
         """
-        shifts = np.linspace(-1, 1.5, 251)
-        thresholds = self.threshold + self.unit * shifts
+        unit = max(self.unit, float(np.median(hits)) / 2) if len(hits) else self.unit
+        shifts = np.linspace(-1, 2, 301)
+        thresholds = self.threshold + unit * shifts
 
         def above(margins: Floats) -> Floats:
-            counts: Floats = (0.5 + 0.5 * np.tanh((margins[:, None] - thresholds) / (2 * BLUR * self.unit))).sum(axis=0)
+            counts: Floats = (0.5 + 0.5 * np.tanh((margins[:, None] - thresholds) / (2 * BLUR * unit))).sum(axis=0)
             return counts
 
-        errors = above(false_alarms) - above(hits) + PULL * shifts**2
-        return type(self)(float(thresholds[np.argmin(errors)]), self.unit)
+        errors = above(false_alarms) - above(hits) + PULL * (shifts - START) ** 2
+        return type(self)(float(thresholds[np.argmin(errors)]), unit)

@@ -20,6 +20,7 @@ class FernSettings(Settings):
             "gradient": "prewitt",
             "pooling": "integral",
             "cell": 3,
+            "levels_per_octave": 2,
             "bins": 4,
             "shading": False,
             "window": 54,
@@ -50,10 +51,16 @@ class FernSettings(Settings):
     cell: int = setting(4, "A cell's side, in pixels.", low=2, high=4)
     bins: Literal[4, 8, 16] = setting(8, "The classifier's orientation bins per 180°.")
     shading: bool = setting(True, "Let bits compare the cells' brightness and gradient energy too.")
-    window: int = setting(
-        36, "The √(width·height) at which an object is scanned, in pixels. Small classes get less.", low=16, high=96
+    window: int | None = setting(
+        None,
+        "The √(width·height) at which an object is scanned, in pixels. Small classes get less."
+        " By default 44, or 36 for more than three classes, whose scans add up.",
+        low=16,
+        high=96,
     )
-    levels_per_octave: int = setting(2, "Pyramid levels for each doubling of size.", low=1, high=8)
+    levels_per_octave: int | None = setting(
+        None, "Pyramid levels for each doubling of size. By default 3, or 2 for more than three classes.", low=1, high=8
+    )
     headings: int | None = setting(
         None, "How many headings are scanned. By default 16, or 32 for a long shape.", low=4, high=128
     )
@@ -87,6 +94,4 @@ class FernSettings(Settings):
             problems.append('shading=True needs brightness, which pooling="integral" does not sum: set shading=False')
         if not self.rotations and self.symmetry is not None:
             problems.append("symmetry is about turning the object, but rotations=False searches one heading")
-        if self.window < 4 * self.cell:
-            problems.append(f"window={self.window} is under four cells of cell={self.cell} across")
         return problems

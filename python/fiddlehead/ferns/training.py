@@ -24,6 +24,7 @@ M = TypeVar("M", bound=Model[FernSettings])
 T = TypeVar("T")
 
 MIRRORS = {None: None, True: "found", False: "refused", "merged": "merged"}
+FEW_CLASSES = 3
 PLENTY = 60
 """With this many examples of each class, only the judges gain from the held-out ones."""
 
@@ -34,7 +35,9 @@ def _for_class(value: Any, name: str) -> Any:
 
 def _recipe(settings: FernSettings, census: Census) -> str:
     """The settings and the census, as the core reads them."""
-    values = vars(settings)
+    window, levels = (44, 3) if len(census.names) <= FEW_CLASSES else (36, 2)
+    scan = {"window": settings.window or window, "levels_per_octave": settings.levels_per_octave or levels}
+    values = {**vars(settings), **scan}
     classes = [
         {
             "name": name,
