@@ -6,7 +6,7 @@ use super::examine::Candidate;
 use super::propose::{Proposal, Proposer};
 use super::{Class, Model, Search, Stage, Stopwatch, levels};
 use crate::archive::Archive;
-use crate::geometry::{Pose, suppress};
+use crate::geometry::Pose;
 use crate::image::{Octaves, View};
 use crate::{Error, Result, tune};
 
@@ -80,12 +80,7 @@ impl Detector {
                 let size = reported(candidate).size();
                 size * SIZE_SLACK >= search.min_sizes[candidate.class] && size <= search.max_size * SIZE_SLACK
             });
-            candidates.sort_by(|a, b| b.margin.total_cmp(&a.margin));
-            suppress(
-                candidates,
-                |candidate| candidate.pose,
-                |kept, other| tune!("stop", 9.0) > 8.0 && self.same_object(kept, other),
-            )
+            self.model.select(candidates)
         });
         let finish = |candidate: &Candidate| {
             let class = &self.classes()[candidate.class];
@@ -147,15 +142,6 @@ impl Detector {
             .iter()
             .map(|group| smallest(&group.classes).map_or([1.0, 0.0], |low| [low, search.max_size]))
             .collect())
-    }
-
-    fn same_object(&self, kept: &Candidate, other: &Candidate) -> bool {
-        let (a, b) = (&kept.pose, &other.pose);
-        let shared = a.intersection(b);
-        let (area_a, area_b) = (a.width * a.height, b.width * b.height);
-        shared > self.model.max_overlap * (area_a + area_b - shared)
-            || shared > tune!("inside", 0.7) * area_a.min(area_b)
-                && area_a.max(area_b) < tune!("nest", 8.0) * area_a.min(area_b)
     }
 }
 

@@ -27,15 +27,13 @@ impl Model {
     ) -> Vec<Candidate> {
         let mut judged: Vec<(Proposal, f32)> =
             proposals.into_iter().map(|proposal| (proposal, proposal.score)).collect();
-        for round in
-            0..self.groups.iter().map(|group| group.looks.len()).max().unwrap_or(0).min(tune!("stop", 9.0) as usize)
-        {
+        for round in 0..self.groups.iter().map(|group| group.looks.len()).max().unwrap_or(0) {
             let look_again = |&(proposal, margin): &(Proposal, f32)| {
                 let looks = &self.groups[proposal.group].looks;
                 let Some(look) = looks.get(round) else { return Some((proposal, margin)) };
                 let (pose, values) = look.correct(octaves, proposal.pose);
                 let margin = look.margin(&values);
-                let hopeless = round + 1 < looks.len() && margin < -tune!("slack", 0.8);
+                let hopeless = round + 1 < looks.len() && margin < 0.0;
                 (!hopeless).then_some((Proposal { pose, ..proposal }, margin + tune!("fernw", 0.1) * proposal.score))
             };
             judged = judged.par_iter().filter_map(|item| watch.time(Stage::Refine, || look_again(item))).collect();

@@ -21,6 +21,7 @@ mod file;
 mod model;
 mod propose;
 mod search;
+mod select;
 mod stopwatch;
 mod tiles;
 

@@ -32,7 +32,7 @@ pub struct Look {
     pub grid: Grid,
     /// A score for each of [`Variant::ALL`]: how much the object looks that way round.
     pub facing: Linear,
-    /// The largest output is the margin against the background.
+    /// The largest output is the margin against the background. Before the last look, one below 0 ends the refining.
     pub judge: Linear,
     /// Gives a [`Correction`].
     pub step: Linear,

@@ -13,7 +13,8 @@ use crate::tune;
 /// The example's chip, changed at random. What lay outside its image is always filled in from a scene.
 ///
 /// A `decoy` has some background in place of the object. It shows that the box's surroundings prove nothing.
-pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, random: &mut Random) -> Picture {
+/// An example that is nearly `alone` in its class gets new surroundings more often.
+pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, alone: bool, random: &mut Random) -> Picture {
     let mut chip = example.chip.image.clone();
     let size = example.pose.size();
     if decoy {
@@ -32,7 +33,9 @@ pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, random:
         ..example.known
     };
     let mut replaced: Vec<u8> = soft_box(&chip, &known, 0.1 * size).iter().map(|share| 255 - share).collect();
-    if random.random_bool(if example.has_context() { tune!("paste", 0.4) } else { tune!("cpaste", 0.7) }.into()) {
+    if random
+        .random_bool(if example.has_context() && !alone { tune!("paste", 0.4) } else { tune!("cpaste", 0.7) }.into())
+    {
         let near = soft_box(&chip, &example.pose.grown(random.random_range(tune!("nearlo", 1.05)..1.5)), 0.15 * size);
         for ((share, near), &plain) in
             replaced.iter_mut().zip(near).zip(example.backdrop.get_or_init(|| plain_backdrop(&example.chip.image)))

@@ -22,11 +22,6 @@ use crate::{Result, simd, tune};
 /// A window that overlaps an object more than this is not background.
 const MAX_BACKGROUND_OVERLAP: f32 = 0.3;
 
-/// The share of the background's windows that may pass so many ferns.
-fn pass_rate(ferns: usize) -> f64 {
-    f64::from(tune!("rate4", 0.05) * (FERNS_PER_CHECK as f32 / ferns as f32).powf(tune!("ratep", 2.5)).max(1e-3))
-}
-
 fn quantile(scores: &[i32], share: f64) -> i32 {
     let rank = ((scores.len() as f64 * share) as usize).min(scores.len().saturating_sub(1));
     if scores.is_empty() { i32::MIN } else { *scores.to_vec().select_nth_unstable(rank).1 }
@@ -91,18 +86,12 @@ impl Course<'_> {
             booster.add_fern(&mut objects, &mut background, effort);
             let last = count == recipe.ferns;
             if recipe.cascade && (count % FERNS_PER_CHECK == 0 || last) {
-                let rejected = 1.0
-                    - pass_rate(count)
-                        * (16.0 / self.lesson.shape.steerings().len() as f64)
-                            .max(1.0)
-                            .powf(tune!("loosen", 0.7).into())
-                        / (share_of_each * background.count() as f64);
-                let for_speed = if rejected > 0.0 {
-                    quantile(&background.scores, rejected)
-                } else {
-                    quantile(&background.scores, 0.0)
-                };
-                let threshold = for_speed.min(quantile(&objects.scores, tune!("loss", 0.004).into()));
+                let rejected = 1.0 - self.pass_rate(count) / (share_of_each * background.count() as f64);
+                let for_speed = quantile(&background.scores, rejected.max(0.0));
+                let for_recall = quantile(&objects.scores, tune!("loss", 0.003).into());
+                let trust = tune!("tight", 0.0) * (self.lesson.examples as f32 / 50.0).min(1.0);
+                let threshold =
+                    for_recall.min(for_speed.saturating_add((trust * (for_recall as f32 - for_speed as f32)) as i32));
                 if tune!("debug", 0.0) > 2.0 {
                     eprintln!(
                         "{count}: speed {for_speed} taken {threshold} rate {:.2e} objects {} bg {}",
@@ -133,6 +122,14 @@ impl Course<'_> {
             }
         }
         Ok(booster.learnt)
+    }
+
+    /// The share of the background's windows that may pass so many ferns.
+    fn pass_rate(&self, ferns: usize) -> f64 {
+        let falling = (FERNS_PER_CHECK as f32 / ferns as f32).powf(tune!("ratep", 2.5)).max(1e-3);
+        // A scan with few steerings can afford more, and ferns that have seen few objects need more.
+        let affordable = (16.0 / self.lesson.shape.steerings().len() as f32).max(1.0).powf(0.7);
+        f64::from(tune!("rate4", 0.05) * falling * affordable * (1.0 + 4.0 / self.lesson.examples as f32))
     }
 
     /// Each steering's offsets of the window's probes, in planes of that stride.

@@ -26,6 +26,8 @@ pub(super) struct Lesson<'a> {
     pub traits: &'a [Traits],
     pub classes: &'a [Class],
     pub members: Vec<usize>,
+    /// How many real objects the copies are of.
+    pub examples: usize,
     pub shape: Shape,
     pub scenes: &'a [&'a Scene],
     pub copies: Vec<Copy>,
@@ -50,8 +52,13 @@ pub(super) fn copies(
         progress.check()?;
         let examples = &by_class[index % members.len()];
         let example = examples[index / members.len() % examples.len()];
-        let picture =
-            augment(example, scenes, decoys, &mut stream(hash(&[seed, members[0] as u64, decoys.into()]), index));
+        let picture = augment(
+            example,
+            scenes,
+            decoys,
+            examples.len() < 4,
+            &mut stream(hash(&[seed, members[0] as u64, decoys.into()]), index),
+        );
         Ok(Copy { picture, pose: example.pose, class: example.class })
     };
     (0..count).into_par_iter().step_by(if decoys { count / 200 | 1 } else { 1 }).map(copy).collect()

@@ -98,6 +98,7 @@ impl Trainer {
                 recipe,
                 traits: &self.traits,
                 classes: &classes,
+                examples: examples.iter().filter(|example| members.contains(&example.class)).count(),
                 members,
                 shape,
                 scenes: &scenes,

@@ -152,5 +152,10 @@ pub(super) fn teach_judges(lesson: &Lesson, group: &mut Group) -> Result<()> {
         );
     }
     fit(lesson, &mut group.looks, &objects, &alarms.iter().map(|alarm| &alarm.1).chain(&misses).collect::<Vec<_>>());
+    // The early judges only screen, and the fewer objects they have seen, the less they are to be trusted.
+    let slack = tune!("slack", 0.8) + tune!("fewslack", 2.0) / lesson.examples as f32;
+    for look in group.looks.iter_mut().rev().skip(1) {
+        look.judge.rows[look.grid.length()] += slack;
+    }
     lesson.progress.check()
 }

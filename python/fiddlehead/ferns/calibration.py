@@ -31,7 +31,7 @@ class Calibration:
     @classmethod
     def expected(cls, examples: int, unit: float) -> Self:
         """With nothing measured. The fewer the examples, the lower new objects score."""
-        return cls(-0.5 * unit / examples**0.5, unit)
+        return cls(-0.4 * unit / examples**0.5, unit)
 
     @property
     def line(self) -> list[float]:
@@ -48,7 +48,7 @@ class Calibration:
         Held-out images are few, and more like the training ones than new images will be. So each margin counts as a
         spread of margins, and the threshold leaves the strongest false alarms only as far as the evidence asks.
         """
-        unit = max(self.unit, float(np.median(hits)) / 2) if len(hits) else self.unit
+        unit = max(self.unit, float(np.median(hits)) / 2.5) if len(hits) else self.unit
         shifts = np.linspace(-1, 2, 301)
         thresholds = self.threshold + unit * shifts
 

@@ -49,7 +49,7 @@ class FernModel(Model[FernSettings]):
 
         Scores are the logistic function of the root score. `options` are those of `detect`.
         """
-        search = self.search(**options)
+        search, threshold = self.search(**options), FernSettings(estimator_threshold=threshold).estimator_threshold
         rows = self._detector.hypotheses(read_image(image, bgr=bgr, white=self.white), self._options(search), threshold)
         return self._detections(rows[: search.max_count])
 

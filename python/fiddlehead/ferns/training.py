@@ -14,7 +14,7 @@ from fiddlehead.classes import SYMMETRY_DEGREES, ClassInfo
 from fiddlehead.datasets import Sample, white_level
 from fiddlehead.ferns.advice import advise
 from fiddlehead.ferns.calibration import DEFAULT_THRESHOLD, Calibration
-from fiddlehead.ferns.census import AVOIDED, Census
+from fiddlehead.ferns.census import AVOIDED, MIN_IMAGES_TO_HOLD_OUT, Census
 from fiddlehead.ferns.settings import FernSettings
 from fiddlehead.ferns.trial import Trial
 from fiddlehead.model import Model, OnProgress
@@ -113,10 +113,12 @@ def train(kind: type[M], samples: Sequence[Sample], settings: FernSettings, on_p
     expected = Calibration.expected(fewest, unit=1.0 if settings.refine else settings.ferns**0.5 / 2)
     content = trainer.learn(False, None, on_progress)
     model = build(content, expected, None)
-    if not (held_out := np.flatnonzero(census.held_out).tolist()):
-        return model
-
-    found = _each("measuring", lambda i: model.find(samples[i].read(white), Search(min_score=0)), held_out, on_progress)
-    trial = Trial(found, [samples[index] for index in held_out], expected)
+    held_out = np.flatnonzero(census.held_out).tolist()
+    # With nothing held out, the training images at least show on what scale the margins are.
+    tried = held_out or np.flatnonzero(census.counts).tolist()[:MIN_IMAGES_TO_HOLD_OUT]
+    found = _each("measuring", lambda i: model.find(samples[i].read(white), Search(min_score=0)), tried, on_progress)
+    trial = Trial(found, [samples[index] for index in tried], expected)
+    if not held_out:
+        return build(content, trial.calibration, None)
     content = trainer.learn(True, content if fewest >= PLENTY and settings.refine else None, on_progress)
     return build(content, trial.calibration, trial)
