@@ -5,14 +5,12 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import fiddlehead as fh
 import yolo_peer
+from fiddlehead.datasets.dataset import divided
 from measuring import in_new_process, median_seconds, peak_megabytes, timed
 
 THREADS = 2
@@ -51,11 +49,11 @@ class Run:
 
     def training_set(self, name: str) -> fh.Dataset:
         samples = fh.load_dataset(self.data / name, split="train")
-        return _divided(samples)[0] if self.held_out else samples
+        return divided(samples)[0] if self.held_out else samples
 
     def test_set(self, name: str, split: str = "test") -> fh.Dataset:
         samples = fh.load_dataset(self.data / name, split="train" if self.held_out else split)
-        samples = _divided(samples)[1] if self.held_out else samples
+        samples = divided(samples)[1] if self.held_out else samples
         return samples[:: max(1, len(samples) // self.images)][: self.images] if self.images else samples
 
     def trained(self, recipe: Recipe) -> Trained:
@@ -85,9 +83,3 @@ def _train(run: Run, recipe: Recipe, settings: dict[str, Any], path: Path) -> tu
     model, seconds = timed(lambda: fh.train(samples, **settings))
     model.save(path)
     return seconds, peak_megabytes()
-
-
-def _divided(samples: fh.Dataset) -> list[fh.Dataset]:
-    """Holds out 3 of 10 runs of neighbours: neighbouring images often show one scene."""
-    held = np.isin(np.arange(len(samples)) * 10 // len(samples), (1, 5, 8))
-    return [fh.Dataset(compress(samples, side), format=samples.format) for side in (~held, held)]

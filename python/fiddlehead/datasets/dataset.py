@@ -74,3 +74,11 @@ class Dataset(Tabular, Sequence[Sample]):
             *(f"Problem in {one.name}: {problem}" for one in classes for problem in one.problems),
             *(f"Note: {note}" for note in self.notes),
         ]
+
+
+def divided(samples: Dataset) -> tuple[Dataset, Dataset]:
+    """A part to train on and one held out, which is 3 of 10 runs of neighbours: neighbours often show one scene."""
+    sides: tuple[list[Sample], list[Sample]] = [], []
+    for index, sample in enumerate(samples):
+        sides[index * 10 // len(samples) in (1, 5, 8)].append(sample)
+    return Dataset(sides[0], format=samples.format), Dataset(sides[1], format=samples.format)
