@@ -68,18 +68,24 @@ class Jittery:
 
     def seen_from(self, window, number):
         boxes = self.boxes.copy()
-        boxes[:, :2] += 0.3 * (-1) ** number
+        boxes[:, :2] += 0.45 * (-1) ** number
         return window.search.narrow(fh.Detections(boxes=boxes))
 
 
-@given(st.sets(st.tuples(*[st.sampled_from([-5, 2000, 4117, 4127, 8203, 8213, 9005])] * 2)), st.floats(-2, 2))
+@given(st.sets(st.tuples(*[st.sampled_from([-5, 2000, 4114, 4124, 4134, 8220, 9005])] * 2)), st.floats(-2, 2))
 def test_an_object_on_a_seam_is_reported_once(centres, shift):
     model = Jittery((x + shift, y - shift) for x, y in centres)
     parts = windows.split(model, (9000, 9000), Search(max_size=10))
     found = windows.join(parts, [model.seen_from(window, number) for number, window in enumerate(parts)])
-    assert len(parts) == 9 and parts[4].search.region == (4116, 4116, 8214, 8214)
+    assert len(parts) == 9 and parts[4].search.region == (4116, 4116, 8228, 8228)
     assert all(edge % 32 == 0 for window in parts for edge in window.bounds[:2])
     assert sorted(map(tuple, (found.boxes[:, :2] - (shift, -shift)).round())) == sorted(centres)
+
+
+def test_windows_stay_small_where_aligned_ones_would_not_fit_in_memory(monkeypatch):
+    monkeypatch.setattr(Jittery, "alignment", lambda *_: 50_000)
+    parts = windows.split(Jittery([]), (100_000, 100_000), Search(max_size=10))
+    assert max(window.pixel_count for window in parts) < 4200**2
 
 
 @pytest.mark.parametrize("options", [{}, {"region": (350, 200, 1100, 820)}, {"max_count": 7}, {"classes": ["key"]}])

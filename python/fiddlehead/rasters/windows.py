@@ -20,8 +20,10 @@ Bounds = tuple[int, int, int, int]
 """Left, top, right and bottom."""
 
 CORE = 4096
-# Rounding can put a centre on either side of a seam, so cores overlap by this many pixels and doubles are dropped.
-SLACK = 1
+MAX_ALIGNMENT = 12_288
+"""Aligned windows are no smaller than the alignment. Past this they are left unaligned, so that they fit in memory."""
+# Two windows can place one centre on different sides of a seam, so cores reach this far over, and doubles are dropped.
+SLACK = 8
 SAME_OBJECT = 0.5
 
 
@@ -66,6 +68,8 @@ class Window:
 def split(model: Tiling, size: tuple[int, int], search: Search) -> list[Window]:
     """The windows that `search` needs in an image of this width and height, row by row."""
     reach, alignment = model.reach(search), model.alignment(search)
+    if alignment > MAX_ALIGNMENT:
+        alignment = 1
     # Seams lie where no window has to start early to be aligned.
     core = -(-max(CORE, 2 * reach) // alignment) * alignment
     first_seam = core + reach + SLACK
