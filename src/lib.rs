@@ -18,12 +18,3 @@ pub mod words;
 mod python;
 
 pub use error::{Error, Result};
-
-#[macro_export]
-macro_rules! tune {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| std::env::var(concat!("T_", $name)).map_or($default, |v| v.parse().unwrap()));
-        *VALUE
-    }};
-}

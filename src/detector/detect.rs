@@ -8,10 +8,7 @@ use super::{Class, Model, Search, Stage, Stopwatch, levels};
 use crate::archive::Archive;
 use crate::geometry::Pose;
 use crate::image::{Octaves, View};
-use crate::{Error, Result, tune};
-
-/// A measured size may be this factor outside the range searched, so that a range of one size finds something.
-const SIZE_SLACK: f32 = 1.15;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Detection {
@@ -64,22 +61,13 @@ impl Detector {
         }
         let octaves = watch.time(Stage::Pyramid, || Octaves::new(image));
         let proposals = self.proposer.propose(&octaves, &sizes, search, None, watch);
-        if tune!("debug", 0.0) > 1.0 {
-            eprintln!(
-                "proposals {:?}",
-                (0..sizes.len()).map(|g| proposals.iter().filter(|p| p.group == g).count()).collect::<Vec<_>>()
-            );
-        }
         let [slope, offset] = self.model.calibration;
         let lowest = search.min_scores.iter().copied().fold(1.0, f64::min);
         let min_margin = (((lowest / (1.0 - lowest)).ln() - offset) / slope) as f32 - 1e-3;
         let mut candidates = self.model.examine(&octaves, proposals, min_margin, watch);
         let reported = |candidate: &Candidate| self.classes()[candidate.class].reported(candidate.pose);
         let candidates = watch.time(Stage::Suppress, || {
-            candidates.retain(|candidate| {
-                let size = reported(candidate).size();
-                size * SIZE_SLACK >= search.min_sizes[candidate.class] && size <= search.max_size * SIZE_SLACK
-            });
+            candidates.retain(|candidate| search.fits(candidate.class, reported(candidate).size()));
             self.model.select(candidates)
         });
         let finish = |candidate: &Candidate| {

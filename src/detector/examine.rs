@@ -7,7 +7,15 @@ use super::{Model, Stage, Stopwatch};
 use crate::geometry::{Pose, suppress};
 use crate::image::Octaves;
 use crate::refine::best;
-use crate::tune;
+
+/// What a logit of the ferns adds to a look's margin.
+const FERN_WEIGHT: f32 = 0.1;
+const SAME_POSE_OVERLAP: f32 = 0.75;
+const SAME_POSE_TURN: f32 = 20.0;
+/// What a class's log-likelihood of the size adds to the namer's margin.
+const SIZE_WEIGHT: f32 = 0.3;
+const FOREIGN_PENALTY: f32 = 0.5;
+const OVERSIZE_PENALTY: f32 = 0.3;
 
 /// A detection before its score is calibrated.
 pub(super) struct Candidate {
@@ -34,7 +42,7 @@ impl Model {
                 let (pose, values) = look.correct(octaves, proposal.pose);
                 let margin = look.margin(&values);
                 let hopeless = round + 1 < looks.len() && margin < 0.0;
-                (!hopeless).then_some((Proposal { pose, ..proposal }, margin + tune!("fernw", 0.1) * proposal.score))
+                (!hopeless).then_some((Proposal { pose, ..proposal }, margin + FERN_WEIGHT * proposal.score))
             };
             judged = judged.par_iter().filter_map(|item| watch.time(Stage::Refine, || look_again(item))).collect();
             // Proposals that have arrived at the same pose would stay together from here on.
@@ -45,15 +53,12 @@ impl Model {
                     |item| item.0.pose.grown(0.2),
                     |(kept, _), (other, _)| {
                         kept.group == other.group
-                            && kept.pose.iou(&other.pose) > tune!("dedupe", 0.75)
+                            && kept.pose.iou(&other.pose) > SAME_POSE_OVERLAP
                             && crate::geometry::angle_between(kept.pose.angle, other.pose.angle, 360.0).abs()
-                                < tune!("dangle", 20.0)
+                                < SAME_POSE_TURN
                     },
                 )
             });
-            if tune!("debug", 0.0) > 1.0 {
-                eprintln!("  round {round}: {}", judged.len());
-            }
         }
         judged.retain(|(_, margin)| *margin >= min_margin);
         judged
@@ -68,13 +73,14 @@ impl Model {
         let pose = if group.shape.headings == 1 { Pose { angle: 0.0, ..proposal.pose } } else { proposal.pose };
         let class = self.namer.as_ref().map_or(group.classes[0], |namer| {
             let by_looks = namer.judge(octaves, &pose).into_iter().zip(&self.classes);
-            best(by_looks.map(|(looks, class)| looks + tune!("nsize", 0.3) * class.size_fit(&pose)))
+            best(by_looks.map(|(looks, class)| looks + SIZE_WEIGHT * class.size_fit(&pose)))
         });
         // The class's own group fits its box better, so that group's candidate should win.
-        let margin = if group.classes.contains(&class) { margin } else { margin - tune!("foreign", 0.5) };
+        let margin = if group.classes.contains(&class) { margin } else { margin - FOREIGN_PENALTY };
+        // Far larger than any example, it may still be the object, but needs a little more evidence.
         let [_, [long, spread]] = self.classes[class].log_sides;
         let margin = margin
-            - tune!("sizep", 0.0) * (((pose.width.max(pose.height).ln() - long) / spread) / 3.0 - 1.0).clamp(0.0, 1.0);
+            - OVERSIZE_PENALTY * (((pose.width.max(pose.height).ln() - long) / spread) / 3.0 - 1.0).clamp(0.0, 1.0);
         Candidate { pose, margin, class }
     }
 }

@@ -6,7 +6,7 @@ use super::{Group, Plan, Search, Shape, Stage, Stopwatch, Tile, levels};
 use crate::ferns::{Estimator, Hit, PARTS_PER_LOGIT, Scanner, Steering};
 use crate::geometry::{Pose, angle_between, suppress};
 use crate::image::Octaves;
-use crate::{simd, tune};
+use crate::simd;
 
 /// A tile's side in cells. Its planes then fit a core's cache.
 pub(crate) const TILE: usize = 256;
@@ -158,12 +158,11 @@ impl Proposer {
         let (shape, a, b) = (&self.groups[kept.group].shape, &kept.pose, &other.pose);
         let cell = a.size() / shape.size * self.plan.hog.cell as f32;
         kept.group == other.group
-            && (a.width / b.width).max(b.width / a.width) < tune!("csize", 1.2)
-            && angle_between(a.angle, b.angle, shape.period.min(180.0)).abs()
-                < tune!("cangle", 1.1) * shape.heading_step()
+            && (a.width / b.width).max(b.width / a.width) < 1.2
+            && angle_between(a.angle, b.angle, shape.period.min(180.0)).abs() < 1.1 * shape.heading_step()
             && {
                 let [u, v] = a.to_object([b.x, b.y]);
-                let near = |side: f32| (tune!("cnear", 0.2) * side).max(1.5 * cell);
+                let near = |side: f32| (0.2 * side).max(1.5 * cell);
                 u.abs() < near(a.width) && v.abs() < near(a.height)
             }
     }

@@ -6,6 +6,9 @@ use super::{Plan, Shape};
 use crate::geometry::{Pose, angle_between};
 use crate::image::Step;
 
+/// A measured size may be off by this factor.
+const SIZE_ERROR: f32 = 1.15;
+
 /// The vectors have an entry for each class.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Search {
@@ -38,6 +41,12 @@ impl Search {
     /// Whether a heading is within `slack` of a wanted one, where those that differ by `period` are the same.
     pub(super) fn faces(&self, angle: f32, period: f32, slack: f32) -> bool {
         angle_between(self.angles[0], angle, period).abs() <= self.angles[1] + slack
+    }
+
+    /// Sizes are measured, so a range narrower than their error is widened to it.
+    pub(super) fn fits(&self, class: usize, size: f32) -> bool {
+        let middle = (self.min_sizes[class] * self.max_size).sqrt();
+        (self.min_sizes[class].min(middle / SIZE_ERROR)..=self.max_size.max(middle * SIZE_ERROR)).contains(&size)
     }
 
     pub(super) fn holds(&self, pose: &Pose) -> bool {

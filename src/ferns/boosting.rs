@@ -12,7 +12,10 @@ use super::selection::Bit;
 use super::{Estimator, FERNS_PER_CHECK, MAX_ENTRY, PARTS_PER_LOGIT, Search, Selection, Window};
 use crate::random::Random;
 use crate::simd::{self, vectorised};
-use crate::tune;
+
+const WEIGHT_CAP_QUANTILE: f32 = 0.98;
+/// ε, times the number of entries.
+const SMOOTHING: f32 = 0.05;
 
 /// Windows of one kind, object or background, with their scores so far.
 #[derive(Default)]
@@ -96,7 +99,7 @@ impl Examples {
             self.scores.iter().zip(&self.votes).map(|(score, vote)| -sign * (score + vote) as f32 / PARTS_PER_LOGIT);
         let logits: Vec<f32> = logits.collect();
         let mut sorted = logits.clone();
-        let rank = (sorted.len() as f32 * tune!("wcap", 0.98)) as usize;
+        let rank = (sorted.len() as f32 * WEIGHT_CAP_QUANTILE) as usize;
         let cap = if sorted.is_empty() { 0.0 } else { *sorted.select_nth_unstable_by(rank, f32::total_cmp).1 };
         let weights: Vec<f32> = logits.iter().map(|logit| (logit - cap).clamp(-30.0, 0.0).exp()).collect();
         let total: f32 = weights.iter().sum();
@@ -254,7 +257,7 @@ impl<'a> Booster<'a> {
 
     /// The root entries and the orientation terms, rounded as the scan will use them.
     fn tables(&self, [joint, background]: &[Vec<f32>; 2]) -> (Vec<i8>, Vec<i8>) {
-        let smoothing = tune!("smooth", 0.05) / background.len() as f32;
+        let smoothing = SMOOTHING / background.len() as f32;
         let entry = |ratio: f32| {
             let parts = self.search.shrinkage * 0.5 * ratio.ln() * PARTS_PER_LOGIT;
             parts.round().clamp(-f32::from(MAX_ENTRY), f32::from(MAX_ENTRY)) as i8

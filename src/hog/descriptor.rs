@@ -11,7 +11,7 @@ use super::cells::{Canvas, SUMS};
 use super::gradient::{Gradient, ORIENTATIONS};
 use crate::geometry::Pose;
 use crate::image::{Channel, Frame, Octaves, sample};
-use crate::{simd, tune};
+use crate::simd;
 
 const CELL: usize = 4;
 const UNSIGNED: usize = ORIENTATIONS / 2;
@@ -127,18 +127,18 @@ impl Grid {
             energy.iter_mut().zip(bin).for_each(|(energy, value)| *energy += value);
         }
         let mean_energy = energy.iter().sum::<f32>() / count as f32 + 64.0;
-        let floor = tune!("dfloor", 0.5) * mean_energy;
+        let floor = 0.5 * mean_energy;
         let gains: Vec<f32> = energy.iter().map(|energy| 1.0 / (energy + floor)).collect();
         for bin in signed.chunks_exact_mut(count).chain(unsigned.chunks_exact_mut(count)) {
             bin.iter_mut().zip(&gains).for_each(|(value, gain)| *value = (*value * gain).sqrt());
         }
-        let weight = tune!("denergy", 0.5);
-        energy.iter_mut().for_each(|energy| *energy = weight * (*energy / mean_energy).sqrt());
+        // The factors give energy and grey about the spread of the orientations, which the penalties treat alike.
+        energy.iter_mut().for_each(|energy| *energy = 0.5 * (*energy / mean_energy).sqrt());
 
         let grey = &mut rest[2 * count..];
         let mean = grey.iter().sum::<f32>() / grey.len() as f32;
         let variance = grey.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / grey.len() as f32;
-        let gain = tune!("dgrey", 0.08) / (variance.sqrt() + 32.0);
+        let gain = 0.08 / (variance.sqrt() + 32.0);
         grey.iter_mut().for_each(|value| *value = (*value - mean) * gain);
     }
 
@@ -151,13 +151,13 @@ impl Grid {
             sample(simd::level(), octaves.source(), Channel::Only(index), &frame, 2 * across, &mut samples);
             samples
         });
-        let weight = tune!("dcolour", 1.0);
+
         for block in 0..count {
             let first = block / across * 4 * across + block % across * 2;
             let [red, green, blue] = channels.each_ref().map(|samples| {
                 [0, 1, 2 * across, 2 * across + 1].iter().map(|offset| f32::from(samples[first + offset])).sum::<f32>()
             });
-            let gain = weight / (red + green + blue + 240.0);
+            let gain = 1.0 / (red + green + blue + 240.0);
             values[COLOUR * count + block] = 1.5 * (red - green) * gain;
             values[(COLOUR + 1) * count + block] = (red + green - 2.0 * blue) * gain;
         }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::{Canvas, SUMS};
 use super::gradient::{Gradient, ORIENTATIONS};
-use crate::tune;
 
+/// Added to the energy that a cell is divided by, so that flat areas stay flat.
+const NOISE_FLOOR: f32 = 1024.0;
 /// The plane of all orientations' votes together.
 pub const ENERGY: usize = ORIENTATIONS;
 /// The plane of grey values.
@@ -92,9 +93,9 @@ impl Hog {
         let (pitch, columns) = (canvas.pitch(), canvas.columns - 2);
         let length = SUMS * pitch;
         // Either way, a cell's pooled sum is 16 times its own in a uniform area.
-        let side = if self.pooling == Pooling::Smooth { tune!("side", 1.0) as u16 } else { 0 };
+        let side = u16::from(self.pooling == Pooling::Smooth);
         let middle = 4 - 2 * side;
-        let floor = tune!("floor", 1024.0) * (self.cell * self.cell) as f32 / 16.0;
+        let floor = NOISE_FLOOR * (self.cell * self.cell) as f32 / 16.0;
         let spread = ORIENTATIONS / self.bins;
         let mut tall = vec![0u16; length + RUN + 2];
         for (y, row) in rows.chunks_exact_mut(PLANES * stride).enumerate() {

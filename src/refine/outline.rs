@@ -12,8 +12,10 @@ use faer::{Col, Mat, Side};
 use super::Correction;
 use crate::geometry::{Point, Pose};
 use crate::image::{Channel, Frame, Octaves, sample};
-use crate::{simd, tune};
+use crate::simd;
 
+/// The share of the edges that a fit must explain.
+const MIN_AGREEING: f32 = 0.5;
 /// Samples along a normal, and lines of them side by side, which average out noise.
 const PROFILE: usize = 16;
 const LINES: usize = 4;
@@ -80,7 +82,7 @@ impl Outline {
     /// The fitted pose, or `pose` itself where too few edges agree.
     pub fn fit(&self, octaves: &Octaves, pose: Pose) -> Pose {
         let (fitted, agreeing) = self.fit_with_agreement(octaves, pose);
-        if agreeing >= tune!("agree", 0.5) { fitted } else { pose }
+        if agreeing >= MIN_AGREEING { fitted } else { pose }
     }
 
     /// The fitted pose, and the share of the edges that lie where it puts them.

@@ -10,8 +10,9 @@ use super::collection::Example;
 use crate::geometry::Pose;
 use crate::hog::Grid;
 use crate::refine::{Correction, add_scaled, best, dot, mean};
-use crate::tune;
 
+/// A side moves only for this share of the template's own score, so that good labels stay as they are.
+const MIN_GAIN: f32 = 0.1;
 const STARTS: usize = 6;
 /// An axis-aligned box is tried at this many headings.
 const HEADINGS: usize = 24;
@@ -126,9 +127,6 @@ pub(super) fn line_up(examples: &mut [&mut Example]) -> Angles {
     }
     let quarters = Candidates::new(examples, |pose| (0..4).map(|quarters| quarter_turned(pose, quarters)).collect());
     let agreement = quarters.agreement(|choice| choice == 0);
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!("class {} agreement {agreement:.2}", examples[0].class);
-    }
     if agreement >= 0.8 {
         // Only a label that is plainly the odd one out is turned.
         let typical = quarters.coherence(&quarters.as_labelled());
@@ -152,9 +150,6 @@ pub(super) fn line_up(examples: &mut [&mut Example]) -> Angles {
         (0..4).map(|quarters| quarter_turned(pose, quarters)).filter(possible).collect()
     });
     let choices = turns.best_choices();
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!("  coherence {:.3} labelled {:.3}", turns.coherence(&choices), turns.coherence(&turns.as_labelled()));
-    }
     if examples.iter().all(|example| possible(&example.pose))
         && turns.coherence(&turns.as_labelled()) > 0.7 * turns.coherence(&choices)
     {
@@ -174,7 +169,7 @@ pub(super) fn tighten(examples: &mut [&mut Example]) {
     let grid = Grid::new(1.0, 25.0, 0.0);
     let labels: Vec<Pose> = examples.iter().map(|example| example.pose).collect();
     let look = |example: &Example, pose: &Pose| grid.describe(&example.chip.octaves(), pose);
-    for step in [0.12, 0.08, 0.05].into_iter().take(tune!("tighten", 3.0) as usize) {
+    for step in [0.12, 0.08, 0.05] {
         let looks: Vec<[Vec<f32>; 2]> = examples
             .par_iter()
             .map(|example| {
@@ -190,7 +185,7 @@ pub(super) fn tighten(examples: &mut [&mut Example]) {
             kind.iter_mut().for_each(|value| *value -= level);
         }
         template.truncate(24 * blocks);
-        let gain = tune!("tgain", 0.1) * dot(&template, &template);
+        let gain = MIN_GAIN * dot(&template, &template);
         examples.par_iter_mut().zip(&looks).for_each(|(example, looks)| {
             let mut score = dot(&looks[0], &template);
             // Each side in turn moves in or out.
@@ -211,10 +206,7 @@ pub(super) fn tighten(examples: &mut [&mut Example]) {
     let drifts: Vec<[f32; 5]> =
         examples.iter().zip(&labels).map(|(example, label)| Correction::between(&example.pose, label).0).collect();
     let drift = mean(drifts.iter().map(|drift| &drift[..]));
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!("drift {drift:?} moved {}", drifts.iter().filter(|d| d[2] != 0.0 || d[3] != 0.0).count());
-    }
-    let back = Correction(std::array::from_fn(|part| drift[part] * tune!("back", 1.0)));
+    let back = Correction(std::array::from_fn(|part| drift[part]));
     examples.iter_mut().for_each(|example| example.pose = back.applied_to(&example.pose));
 }
 
@@ -232,14 +224,6 @@ fn find_hidden_angles(examples: &mut [&mut Example]) -> bool {
     let near =
         |turn: usize| choices.iter().filter(|&&choice| (choice + HEADINGS + 1 - turn) % (HEADINGS / 4) <= 2).count();
     let upright = (0..HEADINGS / 4).map(near).max().unwrap_or(0) as f32 / choices.len() as f32;
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!(
-            "class {} upright {upright:.2} {:.3} {:.3}",
-            examples[0].class,
-            headings.coherence(&choices),
-            headings.coherence(&headings.as_labelled())
-        );
-    }
     if upright >= 0.85 || headings.coherence(&headings.as_labelled()) > 0.6 * headings.coherence(&choices) {
         return false;
     }

@@ -8,7 +8,13 @@ use crate::geometry::Pose;
 use crate::image::{Image, grey, resize};
 use crate::random::{Random, within};
 use crate::simd::{self, nearest, vectorised};
-use crate::tune;
+
+/// How often a copy gets new surroundings.
+const NEW_BACKDROP: f64 = 0.4;
+/// The same, where the examples show few of their own.
+const NEW_BACKDROP_IF_SCARCE: f64 = 0.7;
+const COVERED: f64 = 0.6;
+const WEATHERED: f64 = 0.6;
 
 /// The example's chip, changed at random. What lay outside its image is always filled in from a scene.
 ///
@@ -22,8 +28,7 @@ pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, alone: 
         paste(&mut chip, &mask, scenes, random);
     }
     // A seam at a fixed distance from the object would give its box away, so each copy has it elsewhere.
-    let [left, top, right, bottom] =
-        [(); 4].map(|()| random.random_range(-tune!("cropin", 0.06)..tune!("cropout", 0.1)) * size);
+    let [left, top, right, bottom] = [(); 4].map(|()| random.random_range(-0.06..0.1) * size);
     let [x, y] = example.known.to_image([(right - left) / 2.0, (bottom - top) / 2.0]);
     let known = Pose {
         x,
@@ -33,10 +38,8 @@ pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, alone: 
         ..example.known
     };
     let mut replaced: Vec<u8> = soft_box(&chip, &known, 0.1 * size).iter().map(|share| 255 - share).collect();
-    if random
-        .random_bool(if example.has_context() && !alone { tune!("paste", 0.4) } else { tune!("cpaste", 0.7) }.into())
-    {
-        let near = soft_box(&chip, &example.pose.grown(random.random_range(tune!("nearlo", 1.05)..1.5)), 0.15 * size);
+    if random.random_bool(if example.has_context() && !alone { NEW_BACKDROP } else { NEW_BACKDROP_IF_SCARCE }) {
+        let near = soft_box(&chip, &example.pose.grown(random.random_range(1.05..1.5)), 0.15 * size);
         for ((share, near), &plain) in
             replaced.iter_mut().zip(near).zip(example.backdrop.get_or_init(|| plain_backdrop(&example.chip.image)))
         {
@@ -44,11 +47,11 @@ pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, alone: 
         }
     }
     paste(&mut chip, &replaced, scenes, random);
-    if random.random_bool(tune!("cover", 0.3).into()) {
+    if random.random_bool(COVERED) {
         let mask = soft_box(&chip, &cover(&example.pose, random), 2.0);
         paste(&mut chip, &mask, scenes, random);
     }
-    Picture::new(if random.random_bool(tune!("weather", 0.6).into()) { weather(chip, 1.0, random) } else { chip })
+    Picture::new(if random.random_bool(WEATHERED) { weather(chip, 1.0, random) } else { chip })
 }
 
 /// For each of the chip's pixels, 255 inside the box and 0 outside, with a ramp `feather` wide between.

@@ -8,8 +8,8 @@ use super::collection::{Label, Picture, Scene};
 use crate::geometry::Pose;
 use crate::image::{Image, resize};
 use crate::random::{Random, stream, within};
-use crate::tune;
 
+const CLUTTER_SCENES: usize = 6;
 const MOSAIC_SIDE: usize = 768;
 const CLUTTER_SIDE: usize = 384;
 
@@ -27,9 +27,7 @@ pub(super) fn prepare(scenes: Vec<Scene>, window: f32, scale: f32, seed: u64) ->
     for held_out in [false, true] {
         scenes.extend(mosaics(small.iter().filter(|scene| scene.held_out == held_out), channels, held_out));
     }
-    let drawn = (0..tune!("clutter", 6.0) as usize)
-        .into_par_iter()
-        .map(|index| clutter(channels, &mut stream(seed ^ 1, index)));
+    let drawn = (0..CLUTTER_SCENES).into_par_iter().map(|index| clutter(channels, &mut stream(seed ^ 1, index)));
     scenes.par_extend(drawn.map(|image| Scene::of_background(image, scale.min(1.0))));
     // Background gets the blur, noise and loss of colour that examples get, or those would count as signs of an object.
     scenes.par_iter_mut().enumerate().filter(|(index, _)| index % 3 == 2).for_each(|(index, scene)| {

@@ -17,8 +17,19 @@ use crate::geometry::Pose;
 use crate::hog::{Hog, Planes};
 use crate::image::Frame;
 use crate::random::{hash, stream, within};
-use crate::{Result, simd, tune};
+use crate::{Result, simd};
 
+const EARLY_EFFORT: usize = 4;
+/// The background is mined again when the cascade has left this share of it.
+const DEPLETED: f32 = 0.4;
+/// It then falls with this power of the number of ferns.
+const PASS_RATE_POWER: f32 = 2.5;
+/// The share of the background that passes the first check.
+const FIRST_PASS_RATE: f32 = 0.05;
+const OBJECTS: usize = 4000;
+const BACKGROUND: usize = 6000;
+/// The most of the examples that one check may reject.
+const LOST_PER_CHECK: f64 = 0.003;
 /// A window that overlaps an object more than this is not background.
 const MAX_BACKGROUND_OVERLAP: f32 = 0.3;
 
@@ -43,7 +54,7 @@ struct Course<'a> {
 pub(super) fn classifier(lesson: &Lesson) -> Result<Ferns> {
     let hog = lesson.recipe.plan.hog;
     let Pose { width, height, .. } = lesson.shape.pose(Steering::default()).grown(1.0 / hog.cell as f32);
-    let margin = tune!("wmargin", 0.5) * lesson.margin() * (width * height).sqrt();
+    let margin = 0.5 * lesson.margin() * (width * height).sqrt();
     let holds = |x: f32, y: f32| x.abs() <= width / 2.0 + margin && y.abs() <= height / 2.0 + margin;
     let window = Window::new(holds, hog.bins, lesson.recipe.shading);
     let course = Course {
@@ -82,28 +93,18 @@ impl Course<'_> {
         for count in 1..=recipe.ferns {
             self.lesson.progress.report(self.name, count as f32 / recipe.ferns as f32)?;
             // Every window pays for the first ferns, so they get the most care.
-            let effort = if recipe.cascade && count <= 2 * FERNS_PER_CHECK { tune!("effort", 4.0) as usize } else { 1 };
+            let effort = if recipe.cascade && count <= 2 * FERNS_PER_CHECK { EARLY_EFFORT } else { 1 };
             booster.add_fern(&mut objects, &mut background, effort);
             let last = count == recipe.ferns;
             if recipe.cascade && (count % FERNS_PER_CHECK == 0 || last) {
                 let rejected = 1.0 - self.pass_rate(count) / (share_of_each * background.count() as f64);
                 let for_speed = quantile(&background.scores, rejected.max(0.0));
-                let for_recall = quantile(&objects.scores, tune!("loss", 0.003).into());
-                let trust = tune!("tight", 0.0) * (self.lesson.examples as f32 / 50.0).min(1.0);
-                let threshold =
-                    for_recall.min(for_speed.saturating_add((trust * (for_recall as f32 - for_speed as f32)) as i32));
-                if tune!("debug", 0.0) > 2.0 {
-                    eprintln!(
-                        "{count}: speed {for_speed} taken {threshold} rate {:.2e} objects {} bg {}",
-                        share_of_each * background.count() as f64,
-                        objects.count(),
-                        background.count()
-                    );
-                }
+                let lost = if recipe.rotations { LOST_PER_CHECK } else { LOST_PER_CHECK / 3.0 };
+                let threshold = for_speed.min(quantile(&objects.scores, lost));
                 booster.learnt.root.set_last_threshold(threshold);
                 objects.reject_below(threshold);
                 background.reject_below(threshold);
-                if !last && (background.count() as f32) < tune!("remine", 0.4) * mined as f32 {
+                if !last && (background.count() as f32) < DEPLETED * mined as f32 {
                     let windows;
                     (windows, share_of_each) = self.mine(Some(&booster.learnt.root))?;
                     background = Examples::default();
@@ -126,10 +127,12 @@ impl Course<'_> {
 
     /// The share of the background's windows that may pass so many ferns.
     fn pass_rate(&self, ferns: usize) -> f64 {
-        let falling = (FERNS_PER_CHECK as f32 / ferns as f32).powf(tune!("ratep", 2.5)).max(1e-3);
+        let falling = (FERNS_PER_CHECK as f32 / ferns as f32).powf(PASS_RATE_POWER).max(1e-3);
         // A scan with few steerings can afford more, and ferns that have seen few objects need more.
-        let affordable = (16.0 / self.lesson.shape.steerings().len() as f32).max(1.0).powf(0.7);
-        f64::from(tune!("rate4", 0.05) * falling * affordable * (1.0 + 4.0 / self.lesson.examples as f32))
+        let affordable = (16.0 / self.lesson.shape.steerings().len() as f32)
+            .max(1.0)
+            .powf(if self.lesson.recipe.rotations { 0.7 } else { 1.1 });
+        f64::from(FIRST_PASS_RATE * falling * affordable * (1.0 + 4.0 / self.lesson.examples as f32))
     }
 
     /// Each steering's offsets of the window's probes, in planes of that stride.
@@ -146,7 +149,7 @@ impl Course<'_> {
         let ways = lesson.shape.steerings();
         let offsets =
             self.offsets(&if self.estimates { vec![Steering::default(); ways.len()] } else { ways.clone() }, side);
-        let count = tune!("positives", 4000.0) as usize * if self.estimates { 3 } else { 1 };
+        let count = OBJECTS * if self.estimates { 3 } else { 1 };
         lesson.draw(self.name, count, |copy, pose, random| {
             let way = random.random_range(0..ways.len());
             // What the scan does not turn the ferns to, they have to accept as it is.
@@ -155,8 +158,8 @@ impl Course<'_> {
             } else {
                 pose
             };
-            let stretch = within(random, tune!("stretch", 0.06)).exp();
-            let window = lesson.window_near(&pose, tune!("spread", 1.1), random);
+            let stretch = within(random, 0.06).exp();
+            let window = lesson.window_near(&pose, 1.1, random);
             let planes = self.render(
                 &copy.picture,
                 &Pose { width: window.width * stretch, height: window.height / stretch, ..window },
@@ -192,7 +195,7 @@ impl Course<'_> {
         let scanner = ferns.map(|ferns| Scanner::new(ferns, &self.steerings, radius, stride));
         let (offsets, all) = (self.offsets(&self.steerings, stride), (0..self.steerings.len()).collect::<Vec<_>>());
         let round = hash(&[lesson.seed(self.name), ferns.map_or(0, Ferns::count) as u64]);
-        let (reservoir, scanned) = (Reservoir::new(tune!("negatives", 6000.0) as usize), AtomicUsize::new(0));
+        let (reservoir, scanned) = (Reservoir::new(BACKGROUND), AtomicUsize::new(0));
         // With no ferns yet, every window would pass, and a few of them are enough.
         let sparseness = if ferns.is_some() { 1 } else { 4 * all.len() };
         // The first ferns let so much through that a part of the scenes fills the reservoir.

@@ -6,8 +6,9 @@ use super::collection::Example;
 use crate::geometry::Pose;
 use crate::image::{Frame, Octaves};
 use crate::refine::{Correction, Edge, MAX_EDGES, Outline, SPACINGS, spacing};
-use crate::tune;
 
+/// A class is rigid if this share of a typical example's edges fit its outline.
+const MIN_AGREEMENT: f32 = 0.7;
 /// The examples' gradients are compared on a grid of about this side.
 const SIDE: f32 = 72.0;
 /// The grid reaches a little beyond the box, where its outermost edges lie.
@@ -51,10 +52,7 @@ pub(super) fn outline(examples: &[&Example], may_turn: bool) -> Outline {
         let back = Correction(std::array::from_fn(|part| drift(part).unwrap_or(0.0)));
         views.iter_mut().zip(&fits).for_each(|(view, fit)| view.1 = back.applied_to(&fit.0));
     }
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!("outline {} edges, agreement {agreement:.2}", outline.edges.len());
-    }
-    if outline.edges.len() >= 24 && agreement >= tune!("rigid", 0.7) { outline } else { Outline::default() }
+    if outline.edges.len() >= 24 && agreement >= MIN_AGREEMENT { outline } else { Outline::default() }
 }
 
 /// The crests of the examples' mean gradient, whose direction is averaged modulo 180° so that contrast may reverse.

@@ -3,8 +3,14 @@
 use super::recipe::Recipe;
 use super::symmetry::{Hand, Traits};
 use crate::detector::Shape;
-use crate::tune;
 
+/// The classes of one window differ in aspect by less than this factor.
+const MAX_ASPECT_RANGE: f32 = 1.65;
+const MAX_ENLARGING: f32 = 1.25;
+const MIN_WINDOW_SHARE: f32 = 0.55;
+const LONG_CELLS: f32 = 14.0;
+/// With less asymmetry, the ferns learn both hands at once, and only the looks tell them apart.
+const MIRROR_WORTH_STEERING: f32 = 0.085;
 /// More classes than this blur one window's ferns.
 const MAX_CLASSES: usize = 6;
 
@@ -18,8 +24,8 @@ pub(super) fn groups(recipe: &Recipe, traits: &[Traits]) -> Vec<(Vec<usize>, Sha
     for class in order {
         // Only the verifier can tell the classes of one window apart.
         let joins = |group: &&mut Vec<usize>| {
-            let alike = traits[class].aspect < tune!("gaspect", 1.65) * traits[group[0]].aspect
-                && kind(class) == kind(group[0]);
+            let alike =
+                traits[class].aspect < MAX_ASPECT_RANGE * traits[group[0]].aspect && kind(class) == kind(group[0]);
             recipe.refine && alike && group.len() < MAX_CLASSES
         };
         match groups.last_mut().filter(joins) {
@@ -32,8 +38,7 @@ pub(super) fn groups(recipe: &Recipe, traits: &[Traits]) -> Vec<(Vec<usize>, Sha
 
 /// The window for objects from `min_size` up. Enlarging an image adds cost and no detail, so small ones get less.
 pub(super) fn window_size(recipe: &Recipe, min_size: f32) -> f32 {
-    (min_size * recipe.plan.half_level() * tune!("enlarge", 1.25))
-        .clamp(tune!("minwin", 0.55) * recipe.window, recipe.window)
+    (min_size * recipe.plan.half_level() * MAX_ENLARGING).clamp(MIN_WINDOW_SHARE * recipe.window, recipe.window)
 }
 
 fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
@@ -45,7 +50,7 @@ fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
     let period = [60, 90, 180].into_iter().find(|&period| divides(period)).unwrap_or(360) as f32;
     // Between two headings, the end of a long window should move by no more than a few cells.
     let length = size * aspect.max(1.0 / aspect).sqrt() / recipe.plan.hog.cell as f32;
-    let per_turn = recipe.headings.unwrap_or(if length > tune!("long", 14.0) { 32 } else { 16 });
+    let per_turn = recipe.headings.unwrap_or(if length > LONG_CELLS { 32 } else { 16 });
     let round = classes.iter().all(|&class| traits[class].symmetry == 0);
     let (headings, period) = if recipe.rotations && !round {
         ((per_turn as f32 * period / 360.0).ceil() as usize, period)
@@ -59,7 +64,7 @@ fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
         period,
         mirrored: classes.iter().any(|&class| {
             traits[class].hand == Hand::Both
-                && (!recipe.refine || traits[class].unlike_mirrored > tune!("merge", 0.085))
+                && (!recipe.refine || traits[class].unlike_mirrored > MIRROR_WORTH_STEERING)
         }),
     }
 }

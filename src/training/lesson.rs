@@ -7,12 +7,19 @@ use super::augment::augment;
 use super::collection::{Example, Picture, Scene};
 use super::recipe::Recipe;
 use super::symmetry::{Hand, Traits};
+use crate::Result;
 use crate::detector::{Class, Shape};
 use crate::geometry::Pose;
 use crate::progress::Progress;
 use crate::random::{Random, hash, stream, within};
 use crate::refine::Correction;
-use crate::{Result, tune};
+
+const MIN_COPIES: usize = 900;
+/// How far beyond its box an object is looked at, as a share of its size.
+const CONTEXT: f32 = 0.15;
+const MINING_HEADINGS: usize = 12;
+/// How many degrees an upright object may lean.
+const UPRIGHT_TILT: f32 = 8.0;
 
 /// A varied copy of an example.
 pub(super) struct Copy {
@@ -47,7 +54,7 @@ pub(super) fn copies(
 ) -> Result<Vec<Copy>> {
     let by_class: Vec<Vec<&Example>> =
         members.iter().map(|&class| examples.iter().copied().filter(|e| e.class == class).collect()).collect();
-    let count = by_class.iter().map(Vec::len).sum::<usize>().max(tune!("copies", 600.0) as usize);
+    let count = by_class.iter().map(Vec::len).sum::<usize>().max(MIN_COPIES);
     let copy = |index: usize| {
         progress.check()?;
         let examples = &by_class[index % members.len()];
@@ -67,17 +74,13 @@ pub(super) fn copies(
 impl Lesson<'_> {
     /// How far beyond the box, as a share of its size, there is anything real to learn from.
     pub fn margin(&self) -> f32 {
-        if self.members.iter().any(|&class| self.traits[class].cropped) {
-            tune!("cmargin", 0.0)
-        } else {
-            tune!("margin", 0.15)
-        }
+        if self.members.iter().any(|&class| self.traits[class].cropped) { 0.0 } else { CONTEXT }
     }
 
     /// The window as it is turned over the background. One heading would leave most of the scenes' variety unused.
     pub fn mining_shape(&self) -> Shape {
         if self.shape.headings == 1 {
-            Shape { headings: tune!("mheadings", 2.0) as usize, period: 360.0, mirrored: true, ..self.shape }
+            Shape { headings: MINING_HEADINGS, period: 360.0, mirrored: true, ..self.shape }
         } else {
             self.shape
         }
@@ -119,7 +122,7 @@ impl Lesson<'_> {
         let shift = spread * 0.5 * self.recipe.plan.hog.cell as f32 / size * pose.size();
         let [x, y] = pose.to_image([within(random, shift), within(random, shift)]);
         let size = pose.size() * self.recipe.plan.half_level().powf(within(random, spread));
-        let turn = if headings > 1 { self.shape.heading_step() / 2.0 } else { tune!("tilt", 8.0) };
+        let turn = if headings > 1 { self.shape.heading_step() / 2.0 } else { UPRIGHT_TILT };
         Pose {
             x,
             y,
@@ -131,7 +134,7 @@ impl Lesson<'_> {
 
     /// A pose that is `share` of the way from the true one to a proposal, with sides stretched as labels vary.
     pub fn pose_near(&self, pose: &Pose, share: f32, random: &mut Random) -> Pose {
-        let mut away = Correction::between(pose, &self.window_near(pose, tune!("pspread", 1.6), random));
+        let mut away = Correction::between(pose, &self.window_near(pose, 1.6, random));
         // Along a thin object, the scan is less sure of the position than its step suggests.
         for (part, limit) in away.0.iter_mut().zip([0.06, 0.06, 0.12, 0.12, 0.0]) {
             *part = share * (*part + within(random, limit));

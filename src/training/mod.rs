@@ -30,7 +30,7 @@ pub use symmetry::{Hand, Traits};
 
 use crate::detector::{Class, Group, Model};
 use crate::progress::Progress;
-use crate::{Error, Result, tune};
+use crate::{Error, Result};
 
 impl Recipe {
     /// The scale at which the smallest objects fill their window.
@@ -59,19 +59,16 @@ impl Trainer {
         if let Some(class) = (0..recipe.classes.len()).find(|&class| !has_example(class)) {
             return Err(Error::Input(format!("class {:?} has no example to learn from", recipe.classes[class].name)));
         }
-        let t = std::time::Instant::now();
+
         let traits = symmetry::study(&mut examples, &recipe);
         progress.check()?;
-        let t1 = t.elapsed();
+
         let scenes = backgrounds::prepare(
             scenes.into_iter().flatten().collect(),
             recipe.window,
             recipe.finest_scale(),
             recipe.seed,
         );
-        if tune!("debug", 0.0) > 0.0 {
-            eprintln!("study {t1:?} prepare {:?}", t.elapsed());
-        }
         Ok(Self { recipe, examples, scenes, traits })
     }
 
@@ -81,7 +78,7 @@ impl Trainer {
         let examples: Vec<&Example> =
             self.examples.iter().filter(|example| with_held_out || !example.held_out).collect();
         let scenes: Vec<&Scene> = self.scenes.iter().filter(|scene| with_held_out || !scene.held_out).collect();
-        let t = std::time::Instant::now();
+
         let classes = match earlier {
             Some(model) => model.classes.clone(),
             None => {
@@ -91,7 +88,6 @@ impl Trainer {
         let mut groups = Vec::new();
         let mut naming = (recipe.refine && classes.len() > 1).then(|| naming::Naming::new(&self.traits));
         for (index, (members, shape)) in groups::groups(recipe, &self.traits).into_iter().enumerate() {
-            let t0 = t.elapsed();
             let copies = lesson::copies(&examples, &members, &scenes, false, recipe.seed, progress)?;
             let decoys = lesson::copies(&examples, &members, &scenes, true, recipe.seed, progress)?;
             let lesson = Lesson {
@@ -106,7 +102,7 @@ impl Trainer {
                 decoys,
                 progress,
             };
-            let (t1, mut t2) = (t.elapsed(), t.elapsed());
+
             let mut group = match earlier {
                 Some(model) => model.groups[index].clone(),
                 None => Group {
@@ -114,22 +110,12 @@ impl Trainer {
                     shape,
                     ferns: cascade::classifier(&lesson)?,
                     estimator: recipe.estimator.then(|| cascade::estimator(&lesson)).transpose()?,
-                    looks: {
-                        t2 = t.elapsed();
-                        if recipe.refine { refinement::looks(&lesson)? } else { Vec::new() }
-                    },
+                    looks: if recipe.refine { refinement::looks(&lesson)? } else { Vec::new() },
                 },
             };
-            let t3 = t.elapsed();
+
             if recipe.refine {
                 verification::teach_judges(&lesson, &mut group)?;
-            }
-            if tune!("debug", 0.0) > 0.0 {
-                eprintln!(
-                    "{:?} {shape:?} start {t0:.2?} copies {t1:.2?} ferns {t2:.2?} steps {t3:.2?} judges {:.2?}",
-                    lesson.members,
-                    t.elapsed()
-                );
             }
             naming.as_mut().map(|naming| naming.add(&lesson)).transpose()?;
             groups.push(group);

@@ -5,42 +5,39 @@ use rayon::prelude::*;
 
 use super::lesson::Lesson;
 
+use crate::Result;
 use crate::hog::{Grid, Variant};
 use crate::random::stream;
 use crate::refine::{Correction, Linear, Look, ridge, svm};
-use crate::{Result, tune};
+
+const SAMPLES: usize = 3000;
+const RIDGE_PENALTY: f32 = 0.1;
+const FACING_COST: f32 = 100.0;
+/// Each look's number of blocks, and how far from the truth it starts, as a share of a proposal's error.
+const LOOKS: [(f32, f32); 3] = [(25.0, 1.0), (36.0, 0.55), (64.0, 0.3)];
 
 /// Looks whose judges are still to be taught.
 pub(super) fn looks(lesson: &Lesson) -> Result<Vec<Look>> {
-    // Each look's number of blocks, and how far from the truth it starts, as a share of a proposal's error.
-    let plan = [
-        (tune!("b0", 25.0), 1.0),
-        (tune!("b1", 36.0), tune!("s1", 0.55)),
-        (tune!("b2", 0.0), 0.35),
-        (tune!("b3", 64.0), tune!("s3", 0.3)),
-    ];
     let look = |&(blocks, start): &(f32, f32)| {
         lesson.progress.report("learning poses", 1.0 - start)?;
         let grid = Grid::new(lesson.shape.aspect, blocks, lesson.margin());
-        let samples =
-            lesson.draw(&format!("step {start}"), tune!("rsamples", 3000.0) as usize, |copy, pose, random| {
-                let from = lesson.pose_near(&pose, start, random);
-                let mut correction = Correction::between(&from, &pose);
-                if (!lesson.recipe.rotations && tune!("follow", 1.0) == 0.0) || lesson.traits[copy.class].symmetry == 0
-                {
-                    correction.0[4] = 0.0;
-                }
-                if lesson.members.len() == 1 && lesson.traits[copy.class].one_shape {
-                    let stretch = correction.0[2].midpoint(correction.0[3]);
-                    correction.0[2..4].fill(stretch);
-                }
-                ((grid.describe(&copy.picture.octaves(), &from), correction.0), copy.class)
-            })?;
+        let samples = lesson.draw(&format!("step {start}"), SAMPLES, |copy, pose, random| {
+            let from = lesson.pose_near(&pose, start, random);
+            let mut correction = Correction::between(&from, &pose);
+            if lesson.traits[copy.class].symmetry == 0 {
+                correction.0[4] = 0.0;
+            }
+            if lesson.members.len() == 1 && lesson.traits[copy.class].one_shape {
+                let stretch = correction.0[2].midpoint(correction.0[3]);
+                correction.0[2..4].fill(stretch);
+            }
+            ((grid.describe(&copy.picture.octaves(), &from), correction.0), copy.class)
+        })?;
         let (samples, classes): (Vec<_>, Vec<_>) = samples.into_iter().unzip();
         let facing = facing(lesson, grid, samples.iter().map(|sample| &sample.0[..]).zip(classes).step_by(2));
-        Ok(Look { grid, facing, judge: Linear::default(), step: ridge(&samples, tune!("ridge", 0.1)) })
+        Ok(Look { grid, facing, judge: Linear::default(), step: ridge(&samples, RIDGE_PENALTY) })
     };
-    plan.par_iter().filter(|look| look.0 > 0.0).map(look).collect()
+    LOOKS.par_iter().map(look).collect()
 }
 
 /// Learns to prefer an object's descriptor to the same one reversed or mirrored.
@@ -58,7 +55,7 @@ fn facing<'a>(lesson: &Lesson, grid: Grid, samples: impl Iterator<Item = (&'a [f
     };
     let (right, wrong): (Vec<_>, Vec<_>) = samples.filter_map(wrong_way_round).unzip();
     let wrong: Vec<&[f32]> = wrong.iter().map(Vec::as_slice).collect();
-    let machine = svm([&right, &wrong], grid.length(), tune!("cfacing", 100.0), random);
+    let machine = svm([&right, &wrong], grid.length(), FACING_COST, random);
     // The score of a rearranged descriptor is that of the descriptor under rearranged weights.
     let row = |variant| {
         grid.rearrange(&machine.rows[..grid.length()], variant).into_iter().chain([if possible(variant) {

@@ -12,7 +12,13 @@ use super::recipe::{Mirror, Recipe};
 use crate::geometry::Pose;
 use crate::hog::Variant;
 use crate::refine::{add_scaled, dot, mean};
-use crate::tune;
+
+/// Below this asymmetry, labels that agree are overruled.
+const TELLING_SYMMETRY: f32 = 0.01;
+/// Below this, an object counts as symmetric.
+const SYMMETRY: f32 = 0.12;
+/// Examples sorted into two hands need this asymmetry.
+const SORTED_HANDS: f32 = 0.08;
 
 /// How a class relates to its mirror image.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,14 +106,8 @@ impl<'a> Looks<'a> {
 
 fn symmetry(looks: &Looks, angles: Angles, aspect: f32) -> u32 {
     // Lining examples up also lines up their shadows, which then pass for a little asymmetry.
-    let limit = if angles == Angles::Telling { tune!("sym1", 0.01) } else { tune!("sym2", 0.12) };
+    let limit = if angles == Angles::Telling { TELLING_SYMMETRY } else { SYMMETRY };
     let alike = |turn: f32| looks.asymmetry(|pose| pose.turned(turn)) < limit;
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!(
-            "  {angles:?} aspect {aspect:.2} turns {:.3?}",
-            [180.0, 90.0, 60.0, 45.0, 30.0].map(|t| looks.asymmetry(|pose| pose.turned(t)))
-        );
-    }
     match (alike(180.0), aspect.ln().abs() < 0.25) {
         (false, _) => 360,
         (true, false) => 180,
@@ -136,9 +136,6 @@ fn reflection(examples: &mut [&mut Example], angles: Angles, rotations: bool) ->
     };
     let hands = Candidates::new(examples, |pose| variants.iter().map(|variant| variant.of(pose)).collect());
     let agreement = hands.agreement(|choice| choice == 0);
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!("  mirror labelled {labelled:.3} agreement {agreement:.2}");
-    }
     if agreement >= 0.95 {
         let limit = if angles == Angles::Telling {
             0.02
@@ -170,13 +167,7 @@ fn reflection(examples: &mut [&mut Example], angles: Angles, rotations: bool) ->
         })
         .collect();
     let distinct = strengths.iter().sum::<f32>().powi(2) / (strengths.len() as f32 * dot(&strengths, &strengths));
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!("  distinct {distinct:.3}");
-    }
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!("  mirror sorted {sorted:.3}");
-    }
-    if sorted >= tune!("chiral2", 0.08) && distinct > 0.88 {
+    if sorted >= SORTED_HANDS && distinct > 0.88 {
         return None;
     }
     examples.iter_mut().zip(before).for_each(|(example, pose)| example.pose = pose);
@@ -214,9 +205,6 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
         let unlike_mirrored = looks.asymmetry(Pose::flipped);
         let cropped = 2 * examples.iter().filter(|example| example.has_context()).count() < examples.len();
         traits.push(Traits { angles, cropped, one_shape, symmetry, hand, aspect, unlike_mirrored });
-        if tune!("debug", 0.0) > 0.0 {
-            eprintln!("  {} {:?}", class.name, traits.last());
-        }
     }
     for class in twins(&by_class, &traits, recipe) {
         traits[class].hand = Hand::Twin;

@@ -12,11 +12,27 @@ use crate::detector::{Group, Proposer, Search, Stopwatch};
 use crate::ferns::Reservoir;
 use crate::geometry::Pose;
 
+use crate::Result;
 use crate::image::Octaves;
 use crate::random::{stream, within};
 use crate::refine::{Correction, Linear, Look, svm};
-use crate::{Result, tune};
 
+/// A margin this far below 0 teaches a judge nothing more.
+const HOPELESS: f32 = 0.9;
+/// How far the cascade's last threshold is lowered for mining, in table entries.
+const LENIENCY: f32 = 20.0;
+const MAX_PROPOSALS: usize = 20_000;
+const MIN_SCANS: usize = 24;
+const MAX_ALARMS: usize = 4000;
+const MAX_MISS_OVERLAP: f32 = 0.45;
+const DECOYS: usize = 200;
+const VERIFIER_COST: f32 = 100.0;
+const SCREEN_COST: f32 = 50.0;
+const OBJECTS: usize = 2500;
+/// A refined box that overlaps its object less than this is no example of it.
+const MIN_OBJECT_OVERLAP: f32 = 0.65;
+/// How many proposals the judges learn from before they pick their own.
+const FIRST_SAMPLE: usize = 1500;
 /// A refined box that overlaps an object more than this is not background.
 const MAX_BACKGROUND_OVERLAP: f32 = 0.4;
 
@@ -28,7 +44,7 @@ fn trace(looks: &[Look], octaves: &Octaves, mut pose: Pose) -> Option<(Pose, Tra
     let look = |look: &Look| {
         let values;
         (pose, values) = look.correct(octaves, pose);
-        (look.judge.rows.is_empty() || look.margin(&values) > -tune!("hard", 0.9)).then_some(values)
+        (look.judge.rows.is_empty() || look.margin(&values) > -HOPELESS).then_some(values)
     };
     let trace = looks.iter().map(look).collect::<Option<_>>()?;
     Some((pose, trace))
@@ -40,13 +56,13 @@ fn proposals<'a>(lesson: &Lesson<'a>, group: &Group) -> Result<Vec<(&'a Scene, P
     let mut lenient = Group { shape: lesson.mining_shape(), estimator: None, ..group.clone() };
     let count = lenient.ferns.thresholds.len() as f32;
     for (check, threshold) in lenient.ferns.thresholds.iter_mut().enumerate() {
-        *threshold = threshold.saturating_sub((tune!("lenient", 20.0) * (check as f32 / count).sqrt()) as i16);
+        *threshold = threshold.saturating_sub((LENIENCY * (check as f32 / count).sqrt()) as i16);
     }
     let proposer = Proposer::new(lesson.recipe.plan, &[lenient]);
     let (search, seed) = (Search::everywhere(Vec::new(), Vec::new()), lesson.seed("false alarms"));
-    let reservoir = Reservoir::new(tune!("vproposals", 20000.0) as usize);
+    let reservoir = Reservoir::new(MAX_PROPOSALS);
     // A few scenes are scanned several times, at other sizes.
-    let rounds = (tune!("vrounds", 24.0) as usize).div_ceil(lesson.scenes.len());
+    let rounds = (MIN_SCANS).div_ceil(lesson.scenes.len());
     (0..rounds * lesson.scenes.len()).into_par_iter().try_for_each(|pass| {
         let (index, round) = (pass / rounds, seed ^ (pass % rounds) as u64);
         let (scene, sizes) = (lesson.scenes[index], [lesson.sizes(index, round)]);
@@ -73,7 +89,7 @@ fn false_alarms<'a>(
             let (pose, trace) = trace(looks, &scene.picture.octaves(), from)?;
             (lesson.overlap(scene, &pose) < MAX_BACKGROUND_OVERLAP).then_some((scene, trace))
         }));
-        if alarms.len() >= tune!("valarms", 4000.0) as usize {
+        if alarms.len() >= MAX_ALARMS {
             break;
         }
     }
@@ -89,13 +105,13 @@ fn near_misses(lesson: &Lesson, looks: &[Look], job: &str, count: usize) -> Resu
         let from = Correction([within(random, 0.45), within(random, 0.45), shrink, shrink, turn]).applied_to(&pose);
         let (refined, trace) = trace(looks, &copy.picture.octaves(), from)?;
         // Further out, the box may have found a neighbour.
-        (refined.iou(&pose) < tune!("niou", 0.45) && pose.contains([refined.x, refined.y])).then_some(trace)
+        (refined.iou(&pose) < MAX_MISS_OVERLAP && pose.contains([refined.x, refined.y])).then_some(trace)
     })?;
     let decoy = |index: usize| {
         let (copy, random) = (&lesson.decoys[index % lesson.decoys.len()], &mut stream(lesson.seed(job), index));
         Some(trace(looks, &copy.picture.octaves(), lesson.pose_near(&copy.pose, 0.5, random))?.1)
     };
-    let decoys = (0..tune!("decoys", 200.0) as usize).into_par_iter().map(decoy);
+    let decoys = (0..DECOYS).into_par_iter().map(decoy);
     Ok(misses.into_par_iter().chain(decoys).flatten_iter().collect())
 }
 
@@ -108,7 +124,7 @@ fn fit(lesson: &Lesson, looks: &mut [Look], objects: &[(usize, Trace)], backgrou
             let own = objects.iter().filter(|object| class.is_none_or(|class| class == object.0));
             let own: Vec<&[f32]> = own.map(|(_, trace)| &trace[index][..]).collect();
             let background: Vec<&[f32]> = background.iter().map(|trace| &trace[index][..]).collect();
-            let cost = if index == last { tune!("cverify", 100.0) } else { tune!("cscreen", 50.0) };
+            let cost = if index == last { VERIFIER_COST } else { SCREEN_COST };
             svm([&own, &background], grid.length(), cost, &mut stream(lesson.seed("judges"), index)).rows
         };
         let classes = if index == last { lesson.members.iter().copied().map(Some).collect() } else { vec![None] };
@@ -120,40 +136,30 @@ pub(super) fn teach_judges(lesson: &Lesson, group: &mut Group) -> Result<()> {
     const STAGE: &str = "learning to verify";
     lesson.progress.report(STAGE, 0.0)?;
     group.looks.iter_mut().for_each(|look| look.judge = Linear::default());
-    let objects = lesson.draw("objects", tune!("vpositives", 2000.0) as usize, |copy, pose, random| {
-        let (refined, trace) =
-            trace(&group.looks, &copy.picture.octaves(), lesson.pose_near(&pose, tune!("vstart", 0.8), random))?;
-        (refined.iou(&pose) > tune!("viou", 0.65)).then_some((copy.class, trace))
+    let objects = lesson.draw("objects", OBJECTS, |copy, pose, random| {
+        let (refined, trace) = trace(&group.looks, &copy.picture.octaves(), lesson.pose_near(&pose, 0.8, random))?;
+        (refined.iou(&pose) > MIN_OBJECT_OVERLAP).then_some((copy.class, trace))
     })?;
     let objects: Vec<(usize, Trace)> = objects.into_iter().flatten().collect();
     let proposals = proposals(lesson, group)?;
-    let (first, rest) = proposals.split_at(proposals.len().min(tune!("vfirst", 1500.0) as usize));
+    let (first, rest) = proposals.split_at(proposals.len().min(FIRST_SAMPLE));
     let mut alarms = false_alarms(lesson, &group.looks, first)?;
-    let mut misses = near_misses(lesson, &group.looks, "near misses", tune!("near", 500.0) as usize)?;
+    let mut misses = near_misses(lesson, &group.looks, "near misses", 500)?;
     fit(lesson, &mut group.looks, &objects, &alarms.iter().map(|alarm| &alarm.1).chain(&misses).collect::<Vec<_>>());
 
     lesson.progress.report(STAGE, 0.5)?;
     alarms.extend(false_alarms(lesson, &group.looks, rest)?);
-    misses.extend(near_misses(lesson, &group.looks, "more near misses", tune!("near2", 1500.0) as usize)?);
+    misses.extend(near_misses(lesson, &group.looks, "more near misses", 1500)?);
     // Among labelled objects, a false alarm that looks more like one than most of them do was left unlabelled.
     let margin = |trace: &Trace| group.looks.last().zip(trace.last()).map_or(0.0, |(look, values)| look.margin(values));
     let mut margins: Vec<f32> = objects.iter().map(|object| margin(&object.1)).collect();
     margins.sort_by(f32::total_cmp);
     let convincing = margins.get(margins.len() / 4).map_or(f32::INFINITY, |margin| margin.max(0.8));
-    let before = alarms.len();
     alarms.retain(|(scene, trace)| scene.labels.is_empty() || margin(trace) < convincing);
-    if tune!("debug", 0.0) > 0.0 {
-        eprintln!(
-            "proposals {} alarms {} of {before} misses {} objects {} convincing {convincing}",
-            proposals.len(),
-            alarms.len(),
-            misses.len(),
-            objects.len()
-        );
-    }
     fit(lesson, &mut group.looks, &objects, &alarms.iter().map(|alarm| &alarm.1).chain(&misses).collect::<Vec<_>>());
     // The early judges only screen, and the fewer objects they have seen, the less they are to be trusted.
-    let slack = tune!("slack", 0.8) + tune!("fewslack", 2.0) / lesson.examples as f32;
+    // An upright scan proposes little, and can afford to screen less.
+    let slack = if lesson.recipe.rotations { 0.8 } else { 1.2 } + 2.0 / lesson.examples as f32;
     for look in group.looks.iter_mut().rev().skip(1) {
         look.judge.rows[look.grid.length()] += slack;
     }
