@@ -25,24 +25,32 @@ def drawn_data(tmp_path_factory):
                 sample = scene(seed, size=(200, 160), count=1, sizes=(60, 70))
                 Image.fromarray(sample.image).save(images / f"{seed}.png")
                 writer.write(images / f"{seed}.png", sample.size, sample.objects)
-    for name in ("uiuc-cars", "planes"):
+    for name in ("uiuc-cars", "planes", "tubes", "screws"):
         (root / name).symlink_to("motorbikes")
     (root / "tiny.toml").write_text("\n".join(f"{name} = {str(value).lower()}" for name, value in TINY.items()))
     return root
 
 
-def test_the_command_writes_every_result_and_trains_each_model_once(drawn_data, tmp_path, capsys, monkeypatch):
+@pytest.fixture(scope="module")
+def tiny_model(drawn_data):
+    return Runs(drawn_data, TINY).model(TURNED_BIKES)
+
+
+@pytest.fixture
+def trained(tiny_model, monkeypatch):
+    """The trainings that are asked for. To save time, one model answers them all."""
+    asked = []
+
+    def train(samples, settings, on_progress):
+        asked.append((samples[0].path, repr(settings)))
+        return tiny_model
+
+    monkeypatch.setattr(FernModel, "train", train)
+    return asked
+
+
+def test_the_command_writes_every_result_and_trains_each_model_once(drawn_data, trained, tmp_path, capsys):
     pytest.importorskip("matplotlib")
-    trained, train = [], FernModel.train
-
-    def counting(samples, settings, on_progress):
-        trained.append((samples[0].path, repr(settings)))
-        return train(samples, settings, on_progress)
-
-    monkeypatch.setattr(FernModel, "train", counting)
-    monkeypatch.setattr(comparisons, "HELD_OUT", HELD_OUT[:1])
-    monkeypatch.setattr(comparisons, "LAYOUTS", ("spatial", "spread"))
-    monkeypatch.setattr(comparisons, "BITS_PER_FERN", (4, 7))
     command = ["paper", "ferns", str(drawn_data), "-o", str(tmp_path), "--config", str(drawn_data / "tiny.toml")]
     assert main(command) == 0
     printed = capsys.readouterr().out
@@ -52,21 +60,21 @@ def test_the_command_writes_every_result_and_trains_each_model_once(drawn_data, 
     assert {path.stem for path in tmp_path.glob("*.png")} == {name for name in EXPERIMENTS if "figure" in name}
     assert all(text in texts["table1"] for text in ("0.982", "0.985", "0.893", "95 of TUD's 115"))
     assert all("stand-in" in texts[name] for name in ("figure3", "figure5c", "figure7", "figure8"))
-    assert all(shape in texts["figure5b"] for shape in ("7 × 4", "4 × 7"))
-    assert len(trained) == len(set(trained)) == 10
+    assert all(shape in texts["figure5b"] for shape in ("28 × 1", "9 × 3", "5 × 5", "4 × 7"))
+    assert len(trained) == len(set(trained)) == 18
 
     assert main([*command, "--experiments", "figure7"]) == 1
     assert "--overwrite" in capsys.readouterr().err
     assert main([*command, "--experiments", "figure6"]) == 1
     assert "figure6" in capsys.readouterr().err
-    assert len(trained) == 10
+    assert len(trained) == 18
 
 
-def test_the_estimator_threshold_changes_without_training_again(drawn_data):
+def test_the_estimator_threshold_changes_without_training_again(drawn_data, trained):
     runs = Runs(drawn_data, TINY)
     assert runs.outcome(TURNED_BIKES, estimator_threshold=0.0).evaluation.curves.thresholds.size
     assert not runs.outcome(TURNED_BIKES, estimator_threshold=99.0).evaluation.curves.thresholds.size
-    assert runs.model(TURNED_BIKES, estimator_threshold=99.0).arrays is runs.model(TURNED_BIKES).arrays
+    assert len(trained) == 1
 
 
 def test_held_out_images_are_not_trained_on(drawn_data):

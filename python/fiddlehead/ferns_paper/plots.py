@@ -41,7 +41,8 @@ def draw_curves(panel: Any, curves: Mapping[str, Curves], title: str) -> None:
         panel.plot(1 - one.precision, one.recall, label=f"{name}: EER {one.eer:.3f}")
     reach = min(1.0, max(0.1, *(2 * (1 - one.eer) for one in curves.values())))
     panel.plot([0, 1], [1, 0], ":", color="grey")
-    panel.set(xlim=(0, reach), ylim=(1 - reach, 1), xlabel="1 − precision", ylabel="recall", title=title)
+    edge = 0.02 * reach
+    panel.set(xlim=(-edge, reach), ylim=(1 - reach, 1 + edge), xlabel="1 − precision", ylabel="recall", title=title)
     panel.grid(alpha=0.3)
     panel.legend(loc="lower right", fontsize=9)
 
