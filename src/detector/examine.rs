@@ -60,7 +60,7 @@ impl Model {
                 )
             });
         }
-        judged.retain(|(_, margin)| *margin >= min_margin);
+        judged.retain(|(proposal, margin)| *margin >= min_margin || self.groups[proposal.group].looks.is_empty());
         judged
             .par_iter()
             .map(|(proposal, margin)| watch.time(Stage::Refine, || self.name(octaves, proposal, *margin)))

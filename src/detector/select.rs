@@ -19,8 +19,12 @@ impl Model {
     ///
     /// A winner that nothing refined moves to the mean of the windows that agree with it, between the scan's steps.
     pub(super) fn select(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
-        candidates.sort_by(|a, b| b.margin.total_cmp(&a.margin));
         let unrefined = self.groups.iter().all(|group| group.looks.is_empty());
+        // Finer levels hold more windows, so each is less likely an object: the prior is size², and ferns sum half log-odds.
+        for candidate in candidates.iter_mut().filter(|_| unrefined) {
+            candidate.margin += (candidate.pose.size() / self.classes[candidate.class].min_size).ln();
+        }
+        candidates.sort_by(|a, b| b.margin.total_cmp(&a.margin));
         let pulls = RefCell::new(vec![(Correction::default(), 1.0); candidates.len()]);
         let absorbs = |&kept: &usize, &other: &usize| {
             let (a, b) = (&candidates[kept], &candidates[other]);
