@@ -20,7 +20,7 @@ PUBLISHED_ON_MOTOCROSS = {
     TURNED_BIKES: {"estimator": 0.9375, "steered": 0.8594},
 }
 LAYOUTS = "spatial", "orientation", "both", "spread"
-BITS_PER_FERN = 1, 2, 4, 7
+BITS_PER_FERN = 1, 3, 5, 7
 ALLOWED_DEGREES = 5, 10, 15, 20, 30, 180
 COSTS = ["EER", "AP", "ms an image"]
 
