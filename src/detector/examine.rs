@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::propose::Proposal;
 use super::{Model, Stage, Stopwatch};
-use crate::geometry::{Pose, suppress};
+use crate::geometry::{Pose, angle_between, suppress};
 use crate::image::Octaves;
 use crate::refine::best;
 
@@ -25,7 +25,7 @@ pub(super) struct Candidate {
 }
 
 impl Model {
-    /// Candidates whose margin is below `min_margin` may be left out.
+    /// Naming takes time, so a model that does it leaves out the candidates whose margin is below `min_margin`.
     pub(super) fn examine(
         &self,
         octaves: &Octaves,
@@ -35,7 +35,8 @@ impl Model {
     ) -> Vec<Candidate> {
         let mut judged: Vec<(Proposal, f32)> =
             proposals.into_iter().map(|proposal| (proposal, proposal.score)).collect();
-        for round in 0..self.groups.iter().map(|group| group.looks.len()).max().unwrap_or(0) {
+        let rounds = self.groups.iter().map(|group| group.looks.len()).max().unwrap_or(0);
+        for round in 0..rounds {
             let look_again = |&(proposal, margin): &(Proposal, f32)| {
                 let looks = &self.groups[proposal.group].looks;
                 let Some(look) = looks.get(round) else { return Some((proposal, margin)) };
@@ -45,6 +46,9 @@ impl Model {
                 (!hopeless).then_some((Proposal { pose, ..proposal }, margin + FERN_WEIGHT * proposal.score))
             };
             judged = judged.par_iter().filter_map(|item| watch.time(Stage::Refine, || look_again(item))).collect();
+            if round + 1 == rounds && self.namer.is_none() {
+                break;
+            }
             // Proposals that have arrived at the same pose would stay together from here on.
             judged = watch.time(Stage::Suppress, || {
                 judged.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -53,14 +57,13 @@ impl Model {
                     |item| item.0.pose.grown(0.2),
                     |(kept, _), (other, _)| {
                         kept.group == other.group
+                            && angle_between(kept.pose.angle, other.pose.angle, 360.0).abs() < SAME_POSE_TURN
                             && kept.pose.iou(&other.pose) > SAME_POSE_OVERLAP
-                            && crate::geometry::angle_between(kept.pose.angle, other.pose.angle, 360.0).abs()
-                                < SAME_POSE_TURN
                     },
                 )
             });
         }
-        judged.retain(|(proposal, margin)| *margin >= min_margin || self.groups[proposal.group].looks.is_empty());
+        judged.retain(|(_, margin)| self.namer.is_none() || *margin >= min_margin);
         judged
             .par_iter()
             .map(|(proposal, margin)| watch.time(Stage::Refine, || self.name(octaves, proposal, *margin)))

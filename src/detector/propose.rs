@@ -157,13 +157,12 @@ impl Proposer {
     fn same_cluster(&self, kept: &Proposal, other: &Proposal) -> bool {
         let (shape, a, b) = (&self.groups[kept.group].shape, &kept.pose, &other.pose);
         let cell = a.size() / shape.size * self.plan.hog.cell as f32;
+        let near = [a.width, a.height].map(|side| (0.2 * side).max(1.5 * cell));
+        // The cheap tests come first: a crowded image asks this a hundred thousand times.
         kept.group == other.group
             && (a.width / b.width).max(b.width / a.width) < 1.2
+            && (a.x - b.x).powi(2) + (a.y - b.y).powi(2) < near[0].powi(2) + near[1].powi(2)
             && angle_between(a.angle, b.angle, shape.period.min(180.0)).abs() < 1.1 * shape.heading_step()
-            && {
-                let [u, v] = a.to_object([b.x, b.y]);
-                let near = |side: f32| (0.2 * side).max(1.5 * cell);
-                u.abs() < near(a.width) && v.abs() < near(a.height)
-            }
+            && a.to_object([b.x, b.y]).iter().zip(near).all(|(offset, near)| offset.abs() < near)
     }
 }

@@ -19,7 +19,8 @@ pub struct Pose {
 
 /// The signed turn from `from` to `to`, in degrees, where angles that differ by `period` are the same.
 pub fn angle_between(from: f32, to: f32, period: f32) -> f32 {
-    (to - from + period / 2.0).rem_euclid(period) - period / 2.0
+    let turn = to - from;
+    turn - period * crate::simd::nearest(turn / period) as f32
 }
 
 /// `point` + `offset`, with the offset rounded to 1/256 of a pixel.

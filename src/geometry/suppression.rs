@@ -8,7 +8,7 @@ use super::Pose;
 pub fn suppress<T>(items: Vec<T>, pose: impl Fn(&T) -> Pose, conflict: impl Fn(&T, &T) -> bool) -> Vec<T> {
     // Kept items are filed under the squares that they cover, so the time grows with the items, not their square.
     let mean_radius = items.iter().map(|item| pose(item).radius()).sum::<f32>() / items.len() as f32;
-    let side = (4.0 * mean_radius).max(1.0);
+    let side = (3.0 * mean_radius).max(1.0);
     let mut squares: HashMap<[i32; 2], Vec<usize>> = HashMap::new();
     let mut kept: Vec<T> = Vec::new();
     for item in items {

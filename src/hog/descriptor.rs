@@ -1,6 +1,6 @@
 //! Describes what lies in and around a box by one vector, for the linear stages.
 //!
-//! The box and its context are sampled upright on a grid of 4-pixel cells. Overlapping blocks of 3×3 cells, 2 cells
+//! The box and its context are sampled upright on a grid of cells. Overlapping blocks of 3×3 cells, 2 cells
 //! apart, each give the square roots of their share of votes in 16 signed and 8 unsigned orientations, their energy
 //! and two colour ratios. Each quarter of a block gives its grey value, standardised over the patch.
 
@@ -13,7 +13,6 @@ use crate::geometry::Pose;
 use crate::image::{Channel, Frame, Octaves, sample};
 use crate::simd;
 
-const CELL: usize = 4;
 const UNSIGNED: usize = ORIENTATIONS / 2;
 /// Where a block keeps what follows its orientations.
 const ENERGY: usize = ORIENTATIONS + UNSIGNED;
@@ -46,6 +45,8 @@ impl Variant {
 pub struct Grid {
     /// Blocks across and along the object.
     pub blocks: [usize; 2],
+    /// A cell's side in samples: 2, 3 or 4.
+    pub cell: usize,
     /// The patch's width and height, as multiples of the box's.
     pub context: [f32; 2],
 }
@@ -58,12 +59,15 @@ impl Grid {
         let shape = (aspect * context[0] / context[1]).powf(0.4);
         Self {
             blocks: [shape, 1.0 / shape].map(|side| (side * count.sqrt()).round().clamp(2.0, 32.0) as usize),
+            cell: 4,
             context,
         }
     }
 
     pub fn is_valid(&self) -> bool {
-        self.blocks.iter().all(|count| (1..=32).contains(count)) && self.context.iter().all(|c| (0.1..50.0).contains(c))
+        (2..=4).contains(&self.cell)
+            && self.blocks.iter().all(|count| (1..=32).contains(count))
+            && self.context.iter().all(|c| (0.1..50.0).contains(c))
     }
 
     pub fn length(&self) -> usize {
@@ -73,9 +77,9 @@ impl Grid {
     pub fn describe(&self, octaves: &Octaves, pose: &Pose) -> Vec<f32> {
         let [across, along] = self.blocks;
         let inner = Pose { width: pose.width * self.context[0], height: pose.height * self.context[1], ..*pose };
-        let frame = Frame::filling(&inner, across * 2 * CELL, along * 2 * CELL);
-        let mut canvas = Canvas::new(CELL, 2 * across + 1, 2 * along + 1);
-        let (stride, border) = (canvas.stride, -(CELL as f32) / 2.0 - 1.0);
+        let frame = Frame::filling(&inner, across * 2 * self.cell, along * 2 * self.cell);
+        let mut canvas = Canvas::new(self.cell, 2 * across + 1, 2 * along + 1);
+        let (stride, border) = (canvas.stride, -(self.cell as f32) / 2.0 - 1.0);
         octaves.sample(&Frame { origin: frame.at(border, border), ..frame }, stride, canvas.area());
 
         let mut values = vec![0.0; self.length()];

@@ -28,7 +28,7 @@ pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, alone: 
         paste(&mut chip, &mask, scenes, random);
     }
     // A seam at a fixed distance from the object would give its box away, so each copy has it elsewhere.
-    let [left, top, right, bottom] = [(); 4].map(|()| random.random_range(-0.06..0.1) * size);
+    let [left, top, right, bottom] = [(); 4].map(|()| random.random_range(-0.1..0.2) * size);
     let [x, y] = example.known.to_image([(right - left) / 2.0, (bottom - top) / 2.0]);
     let known = Pose {
         x,

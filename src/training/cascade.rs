@@ -22,14 +22,10 @@ use crate::{Result, simd};
 const EARLY_EFFORT: usize = 4;
 /// The background is mined again when the cascade has left this share of it.
 const DEPLETED: f32 = 0.4;
-/// It then falls with this power of the number of ferns.
+/// The share of the background that passes falls with this power of the number of ferns.
 const PASS_RATE_POWER: f32 = 2.5;
-/// The share of the background that passes the first check.
-const FIRST_PASS_RATE: f32 = 0.05;
 const OBJECTS: usize = 4000;
 const BACKGROUND: usize = 6000;
-/// The most of the examples that one check may reject.
-const LOST_PER_CHECK: f64 = 0.003;
 /// A window that overlaps an object more than this is not background.
 const MAX_BACKGROUND_OVERLAP: f32 = 0.3;
 
@@ -99,8 +95,7 @@ impl Course<'_> {
             if recipe.cascade && (count % FERNS_PER_CHECK == 0 || last) {
                 let rejected = 1.0 - self.pass_rate(count) / (share_of_each * background.count() as f64);
                 let for_speed = quantile(&background.scores, rejected.max(0.0));
-                let lost = if recipe.rotations { LOST_PER_CHECK } else { LOST_PER_CHECK / 3.0 };
-                let threshold = for_speed.min(quantile(&objects.scores, lost));
+                let threshold = for_speed.min(quantile(&objects.scores, recipe.leniency().lost_per_check));
                 booster.learnt.root.set_last_threshold(threshold);
                 objects.reject_below(threshold);
                 background.reject_below(threshold);
@@ -129,10 +124,10 @@ impl Course<'_> {
     fn pass_rate(&self, ferns: usize) -> f64 {
         let falling = (FERNS_PER_CHECK as f32 / ferns as f32).powf(PASS_RATE_POWER).max(1e-3);
         // A scan with few steerings can afford more, and ferns that have seen few objects need more.
-        let affordable = (16.0 / self.lesson.shape.steerings().len() as f32)
-            .max(1.0)
-            .powf(if self.lesson.recipe.rotations { 0.7 } else { 1.1 });
-        f64::from(FIRST_PASS_RATE * falling * affordable * (1.0 + 4.0 / self.lesson.examples as f32))
+        let affordable = (16.0 / self.lesson.shape.steerings().len() as f32).max(1.0).powf(0.7);
+        f64::from(
+            self.lesson.recipe.leniency().pass_rate * falling * affordable * (1.0 + 4.0 / self.lesson.examples as f32),
+        )
     }
 
     /// Each steering's offsets of the window's probes, in planes of that stride.

@@ -18,9 +18,9 @@ const LOOKS: [(f32, f32); 3] = [(25.0, 1.0), (36.0, 0.55), (64.0, 0.3)];
 
 /// Looks whose judges are still to be taught.
 pub(super) fn looks(lesson: &Lesson) -> Result<Vec<Look>> {
-    let look = |&(blocks, start): &(f32, f32)| {
+    let look = |((blocks, start), cell): ((f32, f32), usize)| {
         lesson.progress.report("learning poses", 1.0 - start)?;
-        let grid = Grid::new(lesson.shape.aspect, blocks, lesson.margin());
+        let grid = Grid { cell, ..Grid::new(lesson.shape.aspect, blocks, lesson.margin()) };
         let samples = lesson.draw(&format!("step {start}"), SAMPLES, |copy, pose, random| {
             let from = lesson.pose_near(&pose, start, random);
             let mut correction = Correction::between(&from, &pose);
@@ -37,7 +37,7 @@ pub(super) fn looks(lesson: &Lesson) -> Result<Vec<Look>> {
         let facing = facing(lesson, grid, samples.iter().map(|sample| &sample.0[..]).zip(classes).step_by(2));
         Ok(Look { grid, facing, judge: Linear::default(), step: ridge(&samples, RIDGE_PENALTY) })
     };
-    LOOKS.par_iter().map(look).collect()
+    LOOKS.into_par_iter().zip(lesson.recipe.leniency().cells).map(look).collect()
 }
 
 /// Learns to prefer an object's descriptor to the same one reversed or mirrored.

@@ -107,16 +107,18 @@ impl<'a> Looks<'a> {
 fn symmetry(looks: &Looks, angles: Angles, aspect: f32) -> u32 {
     // Lining examples up also lines up their shadows, which then pass for a little asymmetry.
     let limit = if angles == Angles::Telling { TELLING_SYMMETRY } else { SYMMETRY };
-    let alike = |turn: f32| looks.asymmetry(|pose| pose.turned(turn)) < limit;
-    match (alike(180.0), aspect.ln().abs() < 0.25) {
+    let asymmetry = |turn: f32| looks.asymmetry(|pose| pose.turned(turn));
+    let (alike, square) = (|turn: f32| asymmetry(turn) < limit, aspect.ln().abs() < 0.25);
+    // Light from one side makes a round object a little unlike itself, and the more so the further it turns.
+    if square && [30.0, 45.0, 60.0].into_iter().all(alike) && asymmetry(180.0) < 2.0 * limit {
+        return 0;
+    }
+    match (alike(180.0), square) {
         (false, _) => 360,
-        (true, false) => 180,
-        (true, true) => match (alike(90.0), alike(60.0)) {
-            (true, true) if alike(45.0) => 0,
-            (true, _) => 90,
-            (false, true) => 60,
-            (false, false) => 180,
-        },
+
+        (true, true) if alike(90.0) => 90,
+        (true, true) if alike(60.0) => 60,
+        (true, _) => 180,
     }
 }
 

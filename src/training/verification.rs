@@ -2,7 +2,10 @@
 //!
 //! The judges learn from a sample of the false alarms, and then again with all those that still fool them.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rand::RngExt;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::collection::Scene;
@@ -63,17 +66,28 @@ fn proposals<'a>(lesson: &Lesson<'a>, group: &Group) -> Result<Vec<(&'a Scene, P
     let reservoir = Reservoir::new(MAX_PROPOSALS);
     // A few scenes are scanned several times, at other sizes.
     let rounds = (MIN_SCANS).div_ceil(lesson.scenes.len());
-    (0..rounds * lesson.scenes.len()).into_par_iter().try_for_each(|pass| {
+    let mut passes: Vec<usize> = (0..rounds * lesson.scenes.len()).collect();
+    passes.shuffle(&mut stream(seed, 0));
+    let offered = AtomicUsize::new(0);
+    let scan = |&pass: &usize| {
         let (index, round) = (pass / rounds, seed ^ (pass % rounds) as u64);
         let (scene, sizes) = (lesson.scenes[index], [lesson.sizes(index, round)]);
         for (number, proposal) in
             (0..).zip(proposer.propose(&scene.picture.octaves(), &sizes, &search, None, &Stopwatch::default()))
         {
+            offered.fetch_add(1, Ordering::Relaxed);
             let apart = || lesson.overlap(scene, &proposal.pose) < 0.5;
             reservoir.offer(&[seed, pass as u64, number], || apart().then_some((scene, proposal.pose)));
         }
         lesson.progress.check()
-    })?;
+    };
+    // Weak ferns fill the reservoir from a few scenes, and the rest would only cost time.
+    for batch in passes.chunks(8) {
+        batch.par_iter().try_for_each(scan)?;
+        if offered.load(Ordering::Relaxed) > 2 * MAX_PROPOSALS {
+            break;
+        }
+    }
     Ok(reservoir.finish().0)
 }
 
@@ -158,8 +172,7 @@ pub(super) fn teach_judges(lesson: &Lesson, group: &mut Group) -> Result<()> {
     alarms.retain(|(scene, trace)| scene.labels.is_empty() || margin(trace) < convincing);
     fit(lesson, &mut group.looks, &objects, &alarms.iter().map(|alarm| &alarm.1).chain(&misses).collect::<Vec<_>>());
     // The early judges only screen, and the fewer objects they have seen, the less they are to be trusted.
-    // An upright scan proposes little, and can afford to screen less.
-    let slack = if lesson.recipe.rotations { 0.8 } else { 1.2 } + 2.0 / lesson.examples as f32;
+    let slack = lesson.recipe.leniency().slack + 2.0 / lesson.examples as f32;
     for look in group.looks.iter_mut().rev().skip(1) {
         look.judge.rows[look.grid.length()] += slack;
     }

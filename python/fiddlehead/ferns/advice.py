@@ -12,13 +12,13 @@ SMALL_SIDE = 10
 
 
 def advise(info: ClassInfo, trial: Trial | None, *, axis_only: bool, skipped: int) -> Iterator[str]:
-    """`skipped` counts the class's boxes that were too thin to learn from."""
+    """`skipped` counts the class's boxes from which nothing could be learnt."""
     if not info.oriented:
         yield "the objects lie at all angles in upright boxes, so its angles mean nothing: label oriented boxes for them"
     elif axis_only and info.symmetry == 360:
         yield "the labels disagree on which end is the front, so the first label decided"
     if skipped:
-        yield f"{skipped} of its boxes had almost no width, and were left out"
+        yield f"{skipped} of its boxes were tiny, very thin or mostly outside their image, and were left out"
     if trial is None:
         yield f"nothing was measured, so the threshold is a guess: that takes {MIN_IMAGES_TO_HOLD_OUT} labelled images"
     elif info.held_out is None:

@@ -14,6 +14,9 @@ MAX_EXAMPLES = 1000
 """Of one class. All classes together get three times as many."""
 MAX_DETAILED = 24
 MIN_SIDE = 2.0
+MIN_SIZE = 5.0
+FAR = 1e7
+"""Beyond any image, and far within what the core's floats hold."""
 MAX_ASPECT = 50.0
 
 BACKGROUND_PIXELS = 16e6
@@ -37,20 +40,22 @@ class Census:
         self.counts = np.array([len(found) for found in objects])
         self.starts = np.concatenate([[0], np.cumsum(self.counts)])
         self.images = np.repeat(np.arange(len(samples)), self.counts)
-        self.boxes = np.concatenate([found.boxes for found in objects])
+        self.boxes = np.concatenate([found.boxes for found in objects]).clip(-FAR, FAR)
         labels = np.concatenate([found.labels for found in objects])
         wanted = ~np.concatenate([found.difficult for found in objects])
         self.names: list[str] = sorted(set(labels[wanted].tolist()))
 
         short, long = np.sort(self.boxes[:, 2:4], axis=1).T
-        usable = wanted & (short >= MIN_SIDE) & (long <= MAX_ASPECT * short)
+        sized = (short >= MIN_SIDE) & (short * long >= MIN_SIZE**2) & (long <= MAX_ASPECT * short)
+        usable = wanted & sized & self._mostly_inside(samples)
         self.classes = np.where(usable, np.searchsorted(self.names, labels), -1)
-        """Each label's index in `names`, or -1 where it is difficult or too thin to learn from."""
+        """Each label's index in `names`, or -1 where it is difficult or nothing can be learnt from it."""
         self.members = [np.flatnonzero(self.classes == index) for index in range(len(self.names))]
         if empty := [name for name, members in zip(self.names, self.members, strict=True) if not len(members)]:
             raise DatasetError(
-                f"nothing to learn for {', '.join(map(repr, empty))}: a box needs sides of at least {MIN_SIDE:g} pixels,"
-                f" and at most {MAX_ASPECT:g}:1. Are the labels fractions of the image, and not pixels?"
+                f"nothing to learn for {', '.join(map(repr, empty))}: a box needs a size of {MIN_SIZE:g} pixels,"
+                f" sides of {MIN_SIDE:g}, a shape within {MAX_ASPECT:g}:1, and a third of its area in its image."
+                " Are the labels in pixels, and of these images?"
             )
 
         self.skipped = [int(np.count_nonzero(wanted & ~usable & (labels == name))) for name in self.names]
@@ -83,6 +88,15 @@ class Census:
         tables = (_core.iou(*[self.boxes[self.rows(image)][:300]] * 2) for image in crowded)
         nearest = np.concatenate([[0.0], *(np.triu(table, 1).max(axis=0) for table in tables)])
         return float(np.clip(np.percentile(nearest[nearest < 0.8], 99.5) + 0.1, 0.3, 0.6))
+
+    def _mostly_inside(self, samples: Sequence[Sample]) -> NDArray[np.bool_]:
+        shares = np.zeros(len(self.boxes))
+        for image in np.flatnonzero(self.counts):
+            (width, height), boxes = samples[image].size, self.boxes[self.rows(image)]
+            iou = _core.iou(np.array([[width / 2, height / 2, width, height, 0]]), boxes)[0]
+            areas = boxes[:, 2] * boxes[:, 3]
+            shares[self.rows(image)] = iou / (1 + iou) * (areas + width * height) / np.maximum(areas, 1)
+        return shares >= 1 / 3
 
     def _hold_out(self, random: np.random.Generator) -> NDArray[np.bool_]:
         """A share of the images, such that every class keeps at least half of its examples."""

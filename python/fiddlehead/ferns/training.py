@@ -35,9 +35,10 @@ def _for_class(value: Any, name: str) -> Any:
 
 def _recipe(settings: FernSettings, census: Census) -> str:
     """The settings and the census, as the core reads them."""
-    window, levels = (44, 3) if len(census.names) <= FEW_CLASSES else (36, 2)
+    thrifty = len(census.names) > FEW_CLASSES
+    window, levels = (36, 2) if thrifty else (44, 3)
     scan = {"window": settings.window or window, "levels_per_octave": settings.levels_per_octave or levels}
-    values = {**vars(settings), **scan}
+    values = {**vars(settings), **scan, "thrifty": thrifty}
     classes = [
         {
             "name": name,
