@@ -10,7 +10,7 @@ from fiddlehead.ferns_paper.runs import Outcome, Runs
 from fiddlehead.ferns_paper.trials import HELD_OUT, TURNED_BIKES
 from fiddlehead.scenes import scene
 
-TINY = {"window": 16, "ferns": 4, "candidates": 4, "pool": 16, "refine": False, "shading": False, "headings": 8}
+TINY = {"window": 16, "ferns": 4, "bits": 7, "candidates": 4, "pool": 16, "refine": False, "headings": 8}
 
 
 @pytest.fixture(scope="module")
