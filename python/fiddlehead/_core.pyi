@@ -59,6 +59,7 @@ class Segmenter:
     def objects(
         self, image: _Bytes, sizes: list[tuple[int, int]], threshold: float, turned: list[bool]
     ) -> list[tuple[int, float, _Shape]]: ...
+
 _Search = tuple[list[float], list[float], float, tuple[float, float], tuple[float, float, float, float]]
 
 class Detector:

@@ -46,9 +46,7 @@ impl Model {
                 (!hopeless).then_some((Proposal { pose, ..proposal }, margin + FERN_WEIGHT * proposal.score))
             };
             judged = judged.par_iter().filter_map(|item| watch.time(Stage::Refine, || look_again(item))).collect();
-            if round + 1 == rounds && self.namer.is_none() {
-                break;
-            }
+
             // Proposals that have arrived at the same pose would stay together from here on.
             judged = watch.time(Stage::Suppress, || {
                 judged.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -11,15 +11,13 @@ use crate::refine::{Correction, add_scaled};
 const NESTED_SHARE: f32 = 0.7;
 /// …unless their areas differ by more than this factor: a nut may well lie in a bolt's box.
 const NESTED_RATIO: f32 = 8.0;
-/// A candidate whose margin is lower by this much counts 1/e as much in the mean: for a look's margin, and the ferns' sum.
-const BLEND: [f32; 2] = [0.7, 3.0];
-/// Candidates agree if they overlap this much, refined and not.
-const AGREEING: [f32; 2] = [0.65, 0.4];
+/// A window whose score is lower by this many logits counts 1/e as much in the mean.
+const BLEND: f32 = 3.0;
 
 impl Model {
     /// The winners, best first.
     ///
-    /// Each moves to the mean of the candidates that agree with it, which evens out their errors.
+    /// A winner that nothing refined moves to the mean of the windows that agree with it, between the scan's steps.
     pub(super) fn select(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
         let unrefined = self.groups.iter().all(|group| group.looks.is_empty());
         // Finer levels hold more windows, so each is less likely an object: the prior is size², and ferns sum half log-odds.
@@ -32,15 +30,12 @@ impl Model {
             let (a, b) = (&candidates[kept], &candidates[other]);
             let agrees = || {
                 a.class == b.class
-                    && a.pose.mirrored == b.pose.mirrored
-                    && a.pose.iou(&b.pose) > AGREEING[usize::from(unrefined)]
+                    && a.pose.iou(&b.pose) > 0.4
                     && angle_between(a.pose.angle, b.pose.angle, 360.0).abs() < 30.0
             };
             let same = self.same_object(a, b);
-            // With a namer, the candidates depend on the threshold, and the boxes must not.
-            if same && self.namer.is_none() && agrees() {
-                let (weight, (sum, total)) =
-                    (((b.margin - a.margin) / BLEND[usize::from(unrefined)]).exp(), &mut pulls.borrow_mut()[kept]);
+            if same && unrefined && agrees() {
+                let (weight, (sum, total)) = (((b.margin - a.margin) / BLEND).exp(), &mut pulls.borrow_mut()[kept]);
                 add_scaled(&mut sum.0, weight, &Correction::between(&a.pose, &b.pose).0);
                 *total += weight;
             }

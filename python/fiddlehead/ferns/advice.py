@@ -14,7 +14,7 @@ SMALL_SIDE = 10
 def advise(info: ClassInfo, trial: Trial | None, *, axis_only: bool, skipped: int) -> Iterator[str]:
     """`skipped` counts the class's boxes from which nothing could be learnt."""
     if not info.oriented:
-        yield "the objects lie at all angles in upright boxes, so its angles mean nothing: label oriented boxes for them"
+        yield "the objects lie at all angles in upright boxes, so its angles mean nothing: label oriented boxes"
     elif axis_only and info.symmetry == 360:
         yield "the labels disagree on which end is the front, so the first label decided"
     if skipped:

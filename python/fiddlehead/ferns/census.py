@@ -91,7 +91,7 @@ class Census:
 
     def _mostly_inside(self, samples: Sequence[Sample]) -> NDArray[np.bool_]:
         shares = np.zeros(len(self.boxes))
-        for image in np.flatnonzero(self.counts):
+        for image in np.flatnonzero(self.counts).tolist():
             (width, height), boxes = samples[image].size, self.boxes[self.rows(image)]
             iou = _core.iou(np.array([[width / 2, height / 2, width, height, 0]]), boxes)[0]
             areas = boxes[:, 2] * boxes[:, 3]

@@ -102,7 +102,7 @@ def train(kind: type[M], samples: Sequence[Sample], settings: FernSettings, on_p
                 examples=len(census.members[index]),
                 sizes=census.sizes(index),
                 aspect=aspect,
-                held_out=trial and trial.estimate(learnt["name"]),
+                held_out=trial.estimate(learnt["name"]) if trial else None,
             )
             advice = advise(info, trial, axis_only=axis_only, skipped=census.skipped[index])
             classes.append(replace(info, advice=tuple(advice)))
