@@ -14,7 +14,7 @@ use crate::progress::Progress;
 use crate::random::{Random, hash, stream, within};
 use crate::refine::Correction;
 
-const MIN_COPIES: usize = 900;
+const MIN_COPIES: usize = 1800;
 /// How far beyond its box an object is looked at, as a share of its size.
 const CONTEXT: f32 = 0.15;
 const MINING_HEADINGS: usize = 12;

@@ -10,8 +10,8 @@ use crate::hog::{Grid, Variant};
 use crate::random::stream;
 use crate::refine::{Correction, Linear, Look, ridge, svm};
 
-const SAMPLES: usize = 3000;
-const RIDGE_PENALTY: f32 = 0.1;
+const SAMPLES: usize = 4000;
+const RIDGE_PENALTY: f32 = 1.0;
 const FACING_COST: f32 = 100.0;
 /// Each look's number of blocks, and how far from the truth it starts, as a share of a proposal's error.
 const LOOKS: [(f32, f32); 3] = [(25.0, 1.0), (36.0, 0.55), (64.0, 0.3)];
@@ -27,10 +27,7 @@ pub(super) fn looks(lesson: &Lesson) -> Result<Vec<Look>> {
             if lesson.traits[copy.class].symmetry == 0 {
                 correction.0[4] = 0.0;
             }
-            if lesson.members.len() == 1 && lesson.traits[copy.class].one_shape {
-                let stretch = correction.0[2].midpoint(correction.0[3]);
-                correction.0[2..4].fill(stretch);
-            }
+
             ((grid.describe(&copy.picture.octaves(), &from), correction.0), copy.class)
         })?;
         let (samples, classes): (Vec<_>, Vec<_>) = samples.into_iter().unzip();

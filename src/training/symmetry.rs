@@ -44,8 +44,7 @@ pub struct Traits {
     pub aspect: f32,
     /// Most examples are tight crops.
     pub cropped: bool,
-    /// Every label has the same aspect, so the boxes were not drawn freely, and detected ones should have it too.
-    pub one_shape: bool,
+
     /// The asymmetry under a mirror.
     pub unlike_mirrored: f32,
 }
@@ -193,9 +192,8 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
             (_, None) => Hand::Refused,
         };
         let aspects = || examples.iter().map(|example| example.pose.width / example.pose.height);
-        let one_shape =
-            examples.len() >= 8 && aspects().fold(0.0, f32::max) < 1.03 * aspects().fold(f32::MAX, f32::min);
-        if !one_shape {
+        // Boxes that all have one aspect were not drawn freely.
+        if aspects().fold(0.0, f32::max) >= 1.03 * aspects().fold(f32::MAX, f32::min) {
             tighten(examples);
         }
         let mut aspects: Vec<f32> = examples.iter().map(|example| example.pose.width / example.pose.height).collect();
@@ -206,7 +204,7 @@ pub(super) fn study(examples: &mut [Example], recipe: &Recipe) -> Vec<Traits> {
         let hand = if symmetry == 0 && class.mirror.is_none() { Hand::Symmetric(LEFT_RIGHT) } else { hand };
         let unlike_mirrored = looks.asymmetry(Pose::flipped);
         let cropped = 2 * examples.iter().filter(|example| example.has_context()).count() < examples.len();
-        traits.push(Traits { angles, cropped, one_shape, symmetry, hand, aspect, unlike_mirrored });
+        traits.push(Traits { angles, cropped, symmetry, hand, aspect, unlike_mirrored });
     }
     for class in twins(&by_class, &traits, recipe) {
         traits[class].hand = Hand::Twin;
