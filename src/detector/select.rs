@@ -12,7 +12,7 @@ const NESTED_SHARE: f32 = 0.7;
 /// …unless their areas differ by more than this factor: a nut may well lie in a bolt's box.
 const NESTED_RATIO: f32 = 8.0;
 /// A window whose score is lower by this many logits counts 1/e as much in the mean.
-const BLEND: f32 = 3.0;
+const BLEND: f32 = 1.5;
 
 impl Model {
     /// The winners, best first.

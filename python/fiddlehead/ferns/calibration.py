@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 DEFAULT_THRESHOLD = 0.5
 SLOPE = 3.0
 """Logits for each unit of margin."""
+CLEAR = 2.5
+"""The most units that the median object's margin comes to."""
 BLUR = 0.15
 """How far a margin may move in another image, in units."""
 PULL = 3.0
@@ -42,13 +44,21 @@ class Calibration:
         scores = scores.clip(1e-12, 1 - 1e-12)
         return self.threshold + self.unit / SLOPE * np.log(scores / (1 - scores))
 
+    def for_sums(self, hits: Floats) -> Self:
+        """For plain sums of ferns, which have no set zero or scale. False alarms reach about half an object's sum."""
+        typical = float(np.median(hits)) if len(hits) else 0
+        if typical <= 0:
+            return self
+        unit = typical / CLEAR
+        return type(self)(typical / 2 + self.threshold * unit / self.unit, unit)
+
     def fitted(self, hits: Floats, false_alarms: Floats) -> Self:
         """Moves the threshold to where misses and false alarms are fewest, given the margins of each.
 
         Held-out images are few, and more like the training ones than new images will be. So each margin counts as a
         spread of margins, and the threshold leaves the strongest false alarms only as far as the evidence asks.
         """
-        unit = max(self.unit, float(np.median(hits)) / 2.5) if len(hits) else self.unit
+        unit = max(self.unit, float(np.median(hits)) / CLEAR) if len(hits) else self.unit
         shifts = np.linspace(-1, 2, 301)
         thresholds = self.threshold + unit * shifts
 

@@ -14,7 +14,9 @@ from fiddlehead.ferns.calibration import Calibration
 class Trial:
     """Every candidate in the held-out images, matched to their labels."""
 
-    def __init__(self, found: Sequence[Detections], samples: Sequence[Sample], calibration: Calibration) -> None:
+    def __init__(
+        self, found: Sequence[Detections], samples: Sequence[Sample], calibration: Calibration, *, judged: bool
+    ) -> None:
         """`calibration` is the one that gave the scores. Requires at least one image."""
         everything = Detections.concatenate(found)
         self.labels, self.margins = everything.labels, calibration.margins(everything.scores)
@@ -23,9 +25,8 @@ class Trial:
             for any_class in (False, True)
         )
         self.truth = np.concatenate([sample.objects.labels[~sample.objects.difficult] for sample in samples])
-        self.calibration = calibration.fitted(
-            self.margins[self.any_partners >= 0], self.margins[self.any_partners == FALSE_ALARM]
-        )
+        hits, false_alarms = self.margins[self.any_partners >= 0], self.margins[self.any_partners == FALSE_ALARM]
+        self.calibration = (calibration if judged else calibration.for_sums(hits)).fitted(hits, false_alarms)
         self.accepted = self.margins >= self.calibration.threshold
 
     def estimate(self, name: str) -> HeldOut | None:
