@@ -45,13 +45,10 @@ def small_windows(monkeypatch):
 
 
 def assert_same(found, expected):
-    """Rounding differs with a window's origin, which can move a doubtful box or tip it over the threshold."""
-    gaps = np.abs(found.boxes[:, None] - expected.boxes).max(axis=2)
-    twins = (gaps < 0.05) & (found.labels[:, None] == expected.labels)
-    twins &= (np.abs(found.scores[:, None] - expected.scores) < 0.01) & (found.truncated[:, None] == expected.truncated)
-    assert twins.sum(axis=0).max() == 1
-    assert twins.sum() >= max(len(found), len(expected)) - 1 - len(expected) // 20
-    assert abs(len(found) - len(expected)) <= len(expected) // 30
+    found, expected = (one[np.argsort(one.boxes[:, 0])] for one in (found, expected))
+    assert found.corners == pytest.approx(expected.corners, abs=0.001)
+    for field in ("scores", "labels", "truncated"):
+        assert getattr(found, field).tolist() == getattr(expected, field).tolist()
 
 
 class Jittery:
@@ -82,10 +79,10 @@ def test_an_object_on_a_seam_is_reported_once(centres, shift):
     assert sorted(map(tuple, (found.boxes[:, :2] - (shift, -shift)).round())) == sorted(centres)
 
 
-def test_windows_stay_small_where_aligned_ones_would_not_fit_in_memory(monkeypatch):
-    monkeypatch.setattr(Jittery, "alignment", lambda *_: 50_000)
-    parts = windows.split(Jittery([]), (100_000, 100_000), Search(max_size=10))
-    assert max(window.pixel_count for window in parts) < 4200**2
+@pytest.mark.parametrize("max_size", [60, 150, 400])
+def test_windows_stay_small(parts_model, max_size):
+    parts = windows.split(parts_model, (100_000, 100_000), parts_model.search(max_size=max_size))
+    assert max(window.pixel_count for window in parts) < (windows.CORE + 6 * max_size) ** 2
 
 
 @pytest.mark.parametrize("options", [{}, {"region": (350, 200, 1100, 820)}, {"max_count": 7}, {"classes": ["key"]}])

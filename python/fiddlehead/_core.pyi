@@ -60,7 +60,9 @@ class Segmenter:
         self, image: _Bytes, sizes: list[tuple[int, int]], threshold: float, turned: list[bool]
     ) -> list[tuple[int, float, _Shape]]: ...
 
-_Search = tuple[list[float], list[float], float, tuple[float, float], tuple[float, float, float, float]]
+_Search = tuple[
+    list[float], list[float], float, tuple[float, float], tuple[float, float, float, float], tuple[int, int]
+]
 
 class Detector:
     def __init__(self, content: bytes, threads: int | None) -> None: ...

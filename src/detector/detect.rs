@@ -101,17 +101,14 @@ impl Detector {
     }
 
     /// A crop gives the whole image's detections in a region if it has the first number of pixels around the region,
-    /// and its origin is a multiple of the second. Requires a finite `max_size`.
+    /// and the search gives its `origin`, a multiple of the second. Requires a finite `max_size`.
     pub fn reach_and_alignment(&self, search: &Search) -> Result<(usize, usize)> {
         let windows = self.model.groups.iter().map(|group| group.shape.size).zip(self.sizes(search)?);
         let levels = levels(&self.model.plan, &windows.collect::<Vec<_>>());
         let coarsest = levels.keys().last().map_or(1.0, |step| step.value());
         // Twice a window's reach also holds the neighbours that could suppress it.
         let reach = (2.0 * coarsest * self.proposer.reach() as f32).ceil() as usize;
-        let common_multiple =
-            |a: usize, b: usize| (1..=b).map(|factor| a * factor).find(|multiple| multiple % b == 0).unwrap_or(a);
-        let periods = levels.keys().map(|step| step.period(self.model.plan.hog.cell));
-        Ok((reach, periods.fold(2 * (coarsest as usize).next_power_of_two(), common_multiple)))
+        Ok((reach, 2 * (coarsest as usize).next_power_of_two()))
     }
 
     /// The range of sizes that each group has to scan. It is empty where none of its classes is wanted.

@@ -76,6 +76,7 @@ impl Proposer {
         };
         let levels = levels(&self.plan, &self.groups.iter().zip(sizes).map(window).collect::<Vec<_>>());
         let tiles = levels.iter().flat_map(|(&step, groups)| {
+            let step = step.in_crop(search.origin, cell);
             // Refinement moves a centre by a cell or two, into the region as well as out of it.
             let cells =
                 Tile::cells_over(search.region, step, cell).grown(2).within(Tile::cells_of(octaves, step, cell));

@@ -20,13 +20,15 @@ pub struct Search {
     pub angles: [f32; 2],
     /// Left, top, right and bottom of where centres may lie.
     pub region: [f32; 4],
+    /// Where the image lies in a larger one that it was cut from. The scan then tries that one's windows.
+    pub origin: [usize; 2],
 }
 
 impl Search {
     /// At any heading, in the whole image, and at any size from these up.
     pub fn everywhere(min_scores: Vec<f64>, min_sizes: Vec<f32>) -> Self {
         let region = [f32::MIN, f32::MIN, f32::MAX, f32::MAX];
-        Self { min_scores, min_sizes, max_size: f32::INFINITY, angles: [0.0, 180.0], region }
+        Self { min_scores, min_sizes, max_size: f32::INFINITY, angles: [0.0, 180.0], region, origin: [0; 2] }
     }
 
     /// The pose, turned by its symmetry into the wanted headings if it has to be. A symmetry of 0 is always wanted.

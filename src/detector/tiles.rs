@@ -26,7 +26,7 @@ pub(crate) struct Tile {
 impl Tile {
     /// The cells of a level that cover `bounds` of the image.
     pub fn cells_over(bounds: [f32; 4], step: Step, cell: usize) -> Rect {
-        Rect::covering(bounds.map(|v| v / (step.value() * cell as f32)))
+        Rect::covering(std::array::from_fn(|i| (bounds[i] + step.phase()[i % 2]) / (step.value() * cell as f32)))
     }
 
     /// All the cells of a level.
@@ -58,7 +58,8 @@ impl Tile {
 
     /// Moves a window's box to the tile's cell at `column` and `row`, in the image's pixels.
     pub fn place(&self, window: Pose, cell: usize, column: usize, row: usize) -> Pose {
-        let centre = |first: isize, offset: usize| ((first + offset as isize) as f32 + 0.5) * cell as f32;
-        Pose { x: centre(self.cells.left, column), y: centre(self.cells.top, row), ..window }.scaled(self.step.value())
+        let (step, [left, top]) = (self.step.value(), self.step.phase());
+        let centre = |first: isize, offset: usize| ((first + offset as isize) as f32 + 0.5) * cell as f32 * step;
+        Pose { x: centre(self.cells.left, column) - left, y: centre(self.cells.top, row) - top, ..window.scaled(step) }
     }
 }

@@ -1,6 +1,6 @@
 //! The levels of the pyramid, resampled from the octaves piece by piece.
 //!
-//! Pixel i of a level is centred at (i + ½)·step in the image. Steps are small fractions and the arithmetic is in
+//! Pixel i of a level is centred at (i + ½)·step − phase in the image. Steps are small fractions and the arithmetic is in
 //! integers, so a pixel has the same value whichever piece it is computed in.
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u16x8};
@@ -13,6 +13,8 @@ use super::{Octaves, Rect, View};
 pub struct Step {
     octave: i32,
     eighths: u32,
+    /// How many of the image's pixels before its first the level starts, across and down.
+    phase: [usize; 2],
 }
 
 /// Fractions of a source pixel are counted in this many parts.
@@ -27,17 +29,24 @@ impl Step {
     pub fn nearest(step: f32) -> Self {
         let step = step.clamp(Self::FINEST, 1e6);
         let octave = (step * 16.0 / 15.5).log2().floor() as i32;
-        Self { octave, eighths: ((step * 2f32.powi(3 - octave)).round() as u32).clamp(8, 15) }
+        Self { octave, eighths: ((step * 2f32.powi(3 - octave)).round() as u32).clamp(8, 15), phase: [0; 2] }
     }
 
     pub fn value(self) -> f32 {
         self.eighths as f32 * 2f32.powi(self.octave - 3)
     }
 
-    /// A whole number of image pixels after which both the level's `pixels`-wide blocks and its octave repeat.
-    pub fn period(self, pixels: usize) -> usize {
-        let eighths = self.eighths as usize * pixels;
-        (eighths >> eighths.trailing_zeros().min(3)) << self.octave.max(0) << (-self.octave).max(0)
+    /// The level of a crop at `origin`, whose `cell`-wide blocks lie where the whole image's do.
+    ///
+    /// Requires `origin` to be a multiple of 2^`octave`.
+    pub fn in_crop(self, origin: [usize; 2], cell: usize) -> Self {
+        // After this many of the image's pixels, both the blocks and the octave's pixels repeat.
+        let period = (self.eighths as usize * cell) << self.octave.max(0);
+        Self { phase: origin.map(|start| start % period), ..self }
+    }
+
+    pub fn phase(self) -> [f32; 2] {
+        self.phase.map(|pixels| pixels as f32)
     }
 
     /// Writes the grey pixels of `rect` to rows that are `stride` apart, repeating the image's border.
@@ -47,22 +56,24 @@ impl Step {
         let (view, span) = octaves.get(self.octave.max(0) as usize);
         // Only an image of a few pixels lacks the octave, and then any pixels will do.
         let step = ((self.value() / span).min(15.0 / 8.0) * PARTS as f32) as isize;
-        dispatch!(level, simd => resample(simd, view, step, rect, rows, stride));
+        let phase = self.phase().map(|pixels| (pixels / span) as isize * PARTS);
+        dispatch!(level, simd => resample(simd, view, step, phase, rect, rows, stride));
     }
 }
 
 #[inline(always)]
-fn resample<S: Simd>(simd: S, view: View, step: isize, rect: Rect, rows: &mut [u8], stride: usize) {
-    let locate = |index: isize, length: usize| {
-        let position = (index * step + (step - PARTS) / 2).clamp(0, (length as isize - 1) * PARTS);
+fn resample<S: Simd>(simd: S, view: View, step: isize, phase: [isize; 2], rect: Rect, rows: &mut [u8], stride: usize) {
+    let locate = |index: isize, axis: usize| {
+        let last = [view.width(), view.height()][axis] as isize - 1;
+        let position = (index * step + (step - PARTS) / 2 - phase[axis]).clamp(0, last * PARTS);
         ((position / PARTS) as usize, (position % PARTS) as u16)
     };
-    let first = locate(rect.left, view.width()).0;
-    let length = (locate(rect.right, view.width()).0 + 2).min(view.width()) - first;
+    let first = locate(rect.left, 0).0;
+    let length = (locate(rect.right, 0).0 + 2).min(view.width()) - first;
     let runs: Vec<(usize, [u8; 16], [u16; RUN])> = (rect.left..rect.right)
         .step_by(RUN)
         .map(|left| {
-            let taps: [_; RUN] = std::array::from_fn(|i| locate(left + i as isize, view.width()));
+            let taps: [_; RUN] = std::array::from_fn(|i| locate(left + i as isize, 0));
             let shuffle = std::array::from_fn(|i| (taps[i / 2].0 - taps[0].0 + i % 2) as u8);
             (taps[0].0 - first, shuffle, taps.map(|tap| tap.1))
         })
@@ -73,7 +84,7 @@ fn resample<S: Simd>(simd: S, view: View, step: isize, rect: Rect, rows: &mut [u
     let mut blended = vec![0u8; padded + 16];
     let mut loaded = [(usize::MAX, vec![0u8; padded]), (usize::MAX, vec![0u8; padded])];
     for (y, row) in (rect.top..rect.bottom).zip(rows.chunks_mut(stride)) {
-        let (above, weight) = locate(y, view.height());
+        let (above, weight) = locate(y, 1);
         for source in [above, (above + 1).min(view.height() - 1)] {
             let (number, pixels) = &mut loaded[source % 2];
             if std::mem::replace(number, source) != source {

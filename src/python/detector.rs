@@ -9,10 +9,10 @@ use super::threads::run;
 use crate::detector::{self, Detection, Search, Stopwatch};
 
 /// The fields of [`Search`], in order.
-type Options = (Vec<f64>, Vec<f32>, f32, [f32; 2], [f32; 4]);
+type Options = (Vec<f64>, Vec<f32>, f32, [f32; 2], [f32; 4], [usize; 2]);
 
-fn search((min_scores, min_sizes, max_size, angles, region): Options) -> Search {
-    Search { min_scores, min_sizes, max_size, angles, region }
+fn search((min_scores, min_sizes, max_size, angles, region, origin): Options) -> Search {
+    Search { min_scores, min_sizes, max_size, angles, region, origin }
 }
 
 /// A row for each detection: its box, score, class, and whether it is mirrored and truncated.

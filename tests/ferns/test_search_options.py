@@ -118,8 +118,8 @@ def test_a_crop_with_its_reach_gives_what_the_whole_image_does(key_model, survey
     for left in range(0, 4200, 1400):
         start = max(left - reach, 0) // alignment * alignment
         crop = survey.image[:, start : left + 1400 + reach]
-        found = key_model.detect(crop, region=(left - start, 0, left - start + 1400, 360), **options)
-        pieces.append(found.replace(boxes=found.boxes + np.array([start, 0, 0, 0, 0])))
+        piece = key_model.search(region=(left, 0, left + 1400, 360), **options)
+        pieces.append(key_model.find_in_crop(np.ascontiguousarray(crop), piece, (start, 0)))
     assert start > 0
     joined = fh.Detections.concatenate(pieces)
     joined, whole = (found[np.argsort(found.boxes[:, 0])] for found in (joined, whole))

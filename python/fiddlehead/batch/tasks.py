@@ -19,7 +19,7 @@ from fiddlehead.model import Model
 from fiddlehead.rasters import needs_windows
 from fiddlehead.rasters.find import find_in_window, windows_of
 from fiddlehead.rasters.tiff import Tiff
-from fiddlehead.rasters.windows import MAX_ALIGNMENT, Tiling, Window, split
+from fiddlehead.rasters.windows import Tiling, Window, split
 from fiddlehead.search import Search
 
 
@@ -94,7 +94,7 @@ class Planner:
         result = replace(result, pixels=pixels, size=(pixels.shape[1], pixels.shape[0]))
         if self.remote and self.search.max_size and isinstance(self.model, Tiling):
             windows = split(self.model, result.size, self.search)
-            if len(windows) > 1 and self.model.alignment(self.search) <= MAX_ALIGNMENT:
+            if len(windows) > 1:
                 return Task(result, [partial(_find_in_crop, one, one.crop(pixels)) for one in windows], windows)
         return Task(result, [partial(_find, pixels, self.search)])
 

@@ -40,7 +40,13 @@ class FernModel(Model[FernSettings]):
         return train(cls, samples, settings, on_progress)
 
     def find(self, pixels: Pixels, search: Search) -> Detections:
-        return self._detections(self._detector.detect(pixels, self._options(search))[: search.max_count])
+        return self.find_in_crop(pixels, search, (0, 0))
+
+    def find_in_crop(self, pixels: Pixels, search: Search, origin: tuple[int, int]) -> Detections:
+        """`search` and the answer are in the coordinates of the image that `pixels` were cut from at `origin`."""
+        rows = self._detector.detect(pixels, self._options(search, origin))[: search.max_count]
+        rows[:, :2] += origin
+        return self._detections(rows)
 
     def hypotheses(
         self, image: ImageSource, threshold: float = 0.0, *, bgr: bool = False, **options: Any
@@ -77,7 +83,7 @@ class FernModel(Model[FernSettings]):
         tables = self.arrays[f"groups.{index}.ferns.tables"].reshape(-1, 1 << bits)
         return cells.astype(float) * self.settings.cell / sides, tables.std(axis=1)
 
-    def _options(self, search: Search) -> "_Search":
+    def _options(self, search: Search, origin: tuple[int, int] = (0, 0)) -> "_Search":
         infos = self.class_info.values()
         wanted = self.class_info if search.classes is None else search.classes
         scores = [search.threshold(i.name, i.min_score) if i.name in wanted else NOT_SEARCHED for i in infos]
@@ -86,7 +92,8 @@ class FernModel(Model[FernSettings]):
         sizes = [search.min_size or (info.min_size if info.min_size <= largest else largest / 2) for info in infos]
         low, high = search.angles or (0, 360)
         span = 360 if high - low >= 360 else (high - low) % 360
-        return scores, sizes, largest, (low + span / 2, span / 2), search.region or (-1e9, -1e9, 1e9, 1e9)
+        (left, top, right, bottom), (x, y) = search.region or (-1e9, -1e9, 1e9, 1e9), origin
+        return scores, sizes, largest, (low + span / 2, span / 2), (left - x, top - y, right - x, bottom - y), origin
 
     def _detections(self, rows: NDArray[np.float64]) -> Detections:
         labels, flags = self._names[rows[:, 6].astype(int)], rows[:, 7:] > 0

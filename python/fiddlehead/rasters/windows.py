@@ -20,8 +20,6 @@ Bounds = tuple[int, int, int, int]
 """Left, top, right and bottom."""
 
 CORE = 4096
-MAX_ALIGNMENT = 12_288
-"""Aligned windows are no smaller than the alignment. Past this they are left unaligned, so that they fit in memory."""
 # Two windows can place one centre on different sides of a seam, so cores reach this far over, and doubles are dropped.
 SLACK = 8
 SAME_OBJECT = 0.5
@@ -33,11 +31,13 @@ class Finder(Protocol):
 
 @runtime_checkable
 class Tiling(Protocol):
-    """A model that can say what a window must hold. Both answers need `search.max_size`."""
+    """A model that can search a window, and say what one must hold, which needs `search.max_size`."""
 
     def reach(self, search: Search) -> int: ...
 
     def alignment(self, search: Search) -> int: ...
+
+    def find_in_crop(self, pixels: Pixels, search: Search, origin: tuple[int, int]) -> Detections: ...
 
 
 @dataclass(frozen=True)
@@ -57,19 +57,14 @@ class Window:
 
     def find(self, model: Finder, pixels: Pixels) -> Detections:
         """Searches the window's own `pixels`, and answers in the whole image's coordinates."""
-        x, y = self.bounds[:2]
-        if x == y == 0 or self.search.region is None:
-            return model.find(pixels, self.search)
-        left, top, right, bottom = self.search.region
-        found = model.find(pixels, replace(self.search, region=(left - x, top - y, right - x, bottom - y)))
-        return found.replace(boxes=found.boxes + np.array([x, y, 0, 0, 0]))
+        if isinstance(model, Tiling):
+            return model.find_in_crop(pixels, self.search, self.bounds[:2])
+        return model.find(pixels, self.search)
 
 
 def split(model: Tiling, size: tuple[int, int], search: Search) -> list[Window]:
     """The windows that `search` needs in an image of this width and height, row by row."""
     reach, alignment = model.reach(search), model.alignment(search)
-    if alignment > MAX_ALIGNMENT:
-        alignment = 1
     # Seams lie where no window has to start early to be aligned.
     core = -(-max(CORE, 2 * reach) // alignment) * alignment
     first_seam = core + reach + SLACK
