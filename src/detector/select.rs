@@ -11,8 +11,8 @@ use crate::refine::{Correction, add_scaled};
 const NESTED_SHARE: f32 = 0.7;
 /// …unless their areas differ by more than this factor: a nut may well lie in a bolt's box.
 const NESTED_RATIO: f32 = 8.0;
-/// A window whose score is lower by this many logits counts 1/e as much in the mean.
-const BLEND: f32 = 1.5;
+/// A window whose margin is lower by this share of the winner's counts 1/e as much in the mean.
+const BLEND: f32 = 0.25;
 
 impl Model {
     /// The winners, best first.
@@ -35,7 +35,8 @@ impl Model {
             };
             let same = self.same_object(a, b);
             if same && unrefined && agrees() {
-                let (weight, (sum, total)) = (((b.margin - a.margin) / BLEND).exp(), &mut pulls.borrow_mut()[kept]);
+                let weight = ((b.margin - a.margin) / (BLEND * a.margin).max(1.5)).exp();
+                let (sum, total) = &mut pulls.borrow_mut()[kept];
                 add_scaled(&mut sum.0, weight, &Correction::between(&a.pose, &b.pose).0);
                 *total += weight;
             }

@@ -13,14 +13,21 @@ use crate::simd::{self, nearest, vectorised};
 const NEW_BACKDROP: f64 = 0.4;
 /// The same, where the examples show few of their own.
 const NEW_BACKDROP_IF_SCARCE: f64 = 0.7;
-const COVERED: f64 = 0.6;
 const WEATHERED: f64 = 0.6;
 
 /// The example's chip, changed at random. What lay outside its image is always filled in from a scene.
 ///
 /// A `decoy` has some background in place of the object. It shows that the box's surroundings prove nothing.
 /// An example that is nearly `alone` in its class gets new surroundings more often.
-pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, alone: bool, random: &mut Random) -> Picture {
+/// `covered` is the chance that a part of the object is hidden.
+pub(super) fn augment(
+    example: &Example,
+    scenes: &[&Scene],
+    decoy: bool,
+    alone: bool,
+    covered: f64,
+    random: &mut Random,
+) -> Picture {
     let mut chip = example.chip.image.clone();
     let size = example.pose.size();
     if decoy {
@@ -47,7 +54,7 @@ pub(super) fn augment(example: &Example, scenes: &[&Scene], decoy: bool, alone: 
         }
     }
     paste(&mut chip, &replaced, scenes, random);
-    if random.random_bool(COVERED) {
+    if random.random_bool(covered) {
         let mask = soft_box(&chip, &cover(&example.pose, random), 2.0);
         paste(&mut chip, &mask, scenes, random);
     }

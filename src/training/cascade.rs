@@ -16,7 +16,8 @@ use crate::ferns::{Booster, Estimator, Examples, FERNS_PER_CHECK, Ferns, Hit, Re
 use crate::geometry::Pose;
 use crate::hog::{Hog, Planes};
 use crate::image::Frame;
-use crate::random::{hash, stream, within};
+use crate::random::{Random, hash, stream, within};
+use crate::refine::Correction;
 use crate::{Result, simd};
 
 const EARLY_EFFORT: usize = 4;
@@ -26,12 +27,25 @@ const DEPLETED: f32 = 0.4;
 const PASS_RATE_POWER: f32 = 2.5;
 const OBJECTS: usize = 4000;
 const BACKGROUND: usize = 6000;
+const NEAR_MISSES: usize = 3000;
+const MAX_MISS_OVERLAP: f32 = 0.35;
 /// A window that overlaps an object more than this is not background.
 const MAX_BACKGROUND_OVERLAP: f32 = 0.3;
 
 fn quantile(scores: &[i32], share: f64) -> i32 {
     let rank = ((scores.len() as f64 * share) as usize).min(scores.len().saturating_sub(1));
     if scores.is_empty() { i32::MIN } else { *scores.to_vec().select_nth_unstable(rank).1 }
+}
+
+/// A box on a part of the object, around it or beside it.
+fn missed(object: Pose, random: &mut Random) -> Pose {
+    loop {
+        let stretch = within(random, 0.7);
+        let pose = Correction([within(random, 0.5), within(random, 0.3), stretch, stretch, 0.0]).applied_to(&object);
+        if pose.iou(&object) < MAX_MISS_OVERLAP {
+            return pose;
+        }
+    }
 }
 
 /// One boosted set of ferns in the making: the classifier, or the estimator.
@@ -79,9 +93,14 @@ impl Course<'_> {
         let mut booster =
             Booster::new(&self.window, recipe.search, self.headings, stream(self.lesson.seed(self.name), 0));
         let (mut objects, mut background) = (Examples::default(), Examples::default());
-        objects.extend(&booster, self.examples()?);
+        let count = OBJECTS * if self.estimates { 3 } else { 1 };
+        objects.extend(&booster, self.examples(count, |pose, _| pose)?);
         let (windows, mut share_of_each) = self.mine(None)?;
         background.extend(&booster, windows);
+        // With no judges to follow, the ferns must place the box too. A cascade renews its background, and would lose these.
+        if !(recipe.refine || recipe.cascade || self.estimates) {
+            background.extend(&booster, self.examples(NEAR_MISSES, missed)?);
+        }
         let mut mined = background.count();
         // Without a cascade, mining adds the hardest background at these points. The estimator has to stay lenient.
         let (sixteenths, easy) = if self.estimates { (&[1, 3, 5][..], 0.97) } else { (&[1, 2, 5, 9][..], 0.985) };
@@ -139,12 +158,13 @@ impl Course<'_> {
     }
 
     /// Objects as the scan meets them: turned to a heading, off by up to half its steps, and read through steered probes.
-    fn examples(&self) -> Result<Vec<(Vec<i8>, u8)>> {
+    ///
+    /// `aim` gives the box that a window is put on, from the object's.
+    fn examples(&self, count: usize, aim: fn(Pose, &mut Random) -> Pose) -> Result<Vec<(Vec<i8>, u8)>> {
         let (lesson, side) = (self.lesson, 2 * self.window.radius() + 1);
         let ways = lesson.shape.steerings();
         let offsets =
             self.offsets(&if self.estimates { vec![Steering::default(); ways.len()] } else { ways.clone() }, side);
-        let count = OBJECTS * if self.estimates { 3 } else { 1 };
         lesson.draw(self.name, count, |copy, pose, random| {
             let way = random.random_range(0..ways.len());
             // What the scan does not turn the ferns to, they have to accept as it is.
@@ -154,7 +174,7 @@ impl Course<'_> {
                 pose
             };
             let stretch = within(random, 0.06).exp();
-            let window = lesson.window_near(&pose, 1.1, random);
+            let window = lesson.window_near(&aim(pose, random), 1.1, random);
             let planes = self.render(
                 &copy.picture,
                 &Pose { width: window.width * stretch, height: window.height / stretch, ..window },

@@ -49,12 +49,14 @@ pub(super) fn copies(
     members: &[usize],
     scenes: &[&Scene],
     decoys: bool,
-    seed: u64,
+    recipe: &Recipe,
     progress: &Progress,
 ) -> Result<Vec<Copy>> {
     let by_class: Vec<Vec<&Example>> =
         members.iter().map(|&class| examples.iter().copied().filter(|e| e.class == class).collect()).collect();
     let count = by_class.iter().map(Vec::len).sum::<usize>().max(MIN_COPIES);
+    // Ferns that learn many covered objects fire on half of one, which only the judges can put right.
+    let covered = if recipe.refine { 0.6 } else { 0.3 };
     let copy = |index: usize| {
         progress.check()?;
         let examples = &by_class[index % members.len()];
@@ -64,7 +66,8 @@ pub(super) fn copies(
             scenes,
             decoys,
             examples.len() < 4,
-            &mut stream(hash(&[seed, members[0] as u64, decoys.into()]), index),
+            covered,
+            &mut stream(hash(&[recipe.seed, members[0] as u64, decoys.into()]), index),
         );
         Ok(Copy { picture, pose: example.pose, class: example.class })
     };

@@ -88,8 +88,8 @@ impl Trainer {
         let mut groups = Vec::new();
         let mut naming = (recipe.refine && classes.len() > 1).then(|| naming::Naming::new(&self.traits));
         for (index, (members, shape)) in groups::groups(recipe, &self.traits).into_iter().enumerate() {
-            let copies = lesson::copies(&examples, &members, &scenes, false, recipe.seed, progress)?;
-            let decoys = lesson::copies(&examples, &members, &scenes, true, recipe.seed, progress)?;
+            let copies = lesson::copies(&examples, &members, &scenes, false, recipe, progress)?;
+            let decoys = lesson::copies(&examples, &members, &scenes, true, recipe, progress)?;
             let lesson = Lesson {
                 recipe,
                 traits: &self.traits,
