@@ -4,12 +4,13 @@ Loading a dataset asks this of every image. Whatever is unusual is left to Pillo
 """
 
 import struct
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 ORIENTATION_TAG = 274
 _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-_JPEG_FRAMES, _JPEG_EXIF, _JPEG_SCAN = (0xC0, 0xC1, 0xC2), 0xE1, 0xDA
+_JPEG_FRAMES, _JPEG_EXIF, _JPEG_SCAN = (0xFFC0, 0xFFC1, 0xFFC2), 0xFFE1, 0xFFDA
 _MOST_SEGMENTS = 64
+_JPEG_SEGMENT, _PNG_CHUNK = struct.Struct(">HH"), struct.Struct(">I4s")
 
 
 class Header(NamedTuple):
@@ -43,39 +44,41 @@ def exif_orientation(exif: bytes) -> int:
     return 1
 
 
-def quick_header(file: IO[bytes]) -> Header | None:
+def quick_header(start: bytes) -> Header | None:
+    """The header in a file's first bytes, or None where it is unusual or goes on beyond them."""
     try:
-        start = file.read(2)
-        return _jpeg_header(file) if start == b"\xff\xd8" else _png_header(start + file.read(31), file)
+        return _jpeg_header(start) if start.startswith(b"\xff\xd8") else _png_header(start)
     except struct.error:
         return None
 
 
-def _jpeg_header(file: IO[bytes]) -> Header | None:
+def _jpeg_header(start: bytes) -> Header | None:
     width = height = orientation = 0
+    place = 2
     for _ in range(_MOST_SEGMENTS):
-        lead, marker, length = struct.unpack(">BBH", file.read(4))
-        if lead != 0xFF or length < 2 or marker == 0xFF:
-            break
+        marker, length = _JPEG_SEGMENT.unpack_from(start, place)
         if marker == _JPEG_SCAN:
             return displayed(width, height, orientation or 1, False) if width else None
-        segment = file.read(length - 2)
         if marker in _JPEG_FRAMES:
-            height, width = struct.unpack_from(">HH", segment, 1)
-        elif marker == _JPEG_EXIF and not orientation and segment.startswith(b"Exif\0\0"):
-            orientation = exif_orientation(segment)
+            height, width = _JPEG_SEGMENT.unpack_from(start, place + 5)
+        elif marker == _JPEG_EXIF and not orientation and start.startswith(b"Exif\0\0", place + 4):
+            orientation = exif_orientation(start[place + 4 : place + 2 + length])
+        elif not 0xFF00 < marker < 0xFFFF:
+            break
+        place += 2 + length
     return None
 
 
-def _png_header(start: bytes, file: IO[bytes]) -> Header | None:
+def _png_header(start: bytes) -> Header | None:
     width, height, depth = struct.unpack_from(">IIB", start, len(_PNG_START))
     if not start.startswith(_PNG_START) or depth > 8:
         return None
+    place = 8
     for _ in range(_MOST_SEGMENTS):
-        length, kind = struct.unpack(">I4s", file.read(8))
+        length, kind = _PNG_CHUNK.unpack_from(start, place)
         if kind == b"IDAT":
             return Header(width, height, 1, False)
         if kind == b"eXIf":
             break
-        file.seek(length + 4, 1)
+        place += 12 + length
     return None

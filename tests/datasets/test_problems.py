@@ -1,5 +1,6 @@
 """Bad labels get one error that names each file, line and cause."""
 
+import json
 import os
 import tracemalloc
 
@@ -162,6 +163,28 @@ def test_limits(name, content, cause, tree):
         assert tracemalloc.get_traced_memory()[1] < 30e6
     finally:
         tracemalloc.stop()
+
+
+def nested(kind, levels):
+    """A dataset whose label file has one branch of that many levels, which closes before the file ends."""
+    lists = "[" * (levels - 1) + "]" * (levels - 1)
+    decoy = json.dumps(['\\"' + "[{" * 20_000, "\\", "]" * 200])
+    return {
+        "json": {"a.json": f'{{"decoy": {decoy}, "deep": {lists}, "shapes": []}}'},
+        "jsonl": {"a.jsonl": f'{{"image": "a.png", "deep": {lists}, "objects": []}}'},
+        "xml": {"a.xml": f"<annotation>{'<a>' * (levels - 1)}{'</a>' * (levels - 1)}<b/></annotation>"},
+        "yaml": {"a.txt": "0 .5 .5 .2 .2", "data.yaml": f"deep: {lists}\nnames: [x]"},
+    }[kind] | {"a.png": None}
+
+
+@pytest.mark.parametrize("kind", ["json", "jsonl", "xml", "yaml"])
+def test_nesting_is_limited_to_exactly_100_levels(kind, tree):
+    assert len(fh.load_dataset(tree(nested(kind, 100), "allowed"))) == 1
+    assert "nested deeper than the limit of 100 levels" in error_of(tree(nested(kind, 101), "refused"))
+
+
+def test_json_in_another_encoding_than_utf_8_is_refused(tree):
+    assert "is not UTF-8" in error_of(tree({"a.png": None, "a.json": '{"shapes": []}'.encode("utf-16")}))
 
 
 def test_a_label_file_over_the_limit_is_not_read(tree):

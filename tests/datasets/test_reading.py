@@ -1,6 +1,7 @@
 """Every format gives the same objects, however its files were saved."""
 
 import base64
+import io
 import json
 import pickle
 import re
@@ -294,6 +295,15 @@ def test_the_declared_size_tells_displayed_pixels_from_stored(size, centre, tree
     assert sample.image.shape == sample.mask.shape == (200, 100)
     assert sample.objects.boxes[0, :2].tolist() == centre
     assert sample.mask[centre[1], centre[0]] == 1
+
+
+@pytest.mark.parametrize("padding", [1500, 3000, 200_000])
+def test_a_header_may_be_of_any_length(padding, tree):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.new("L", (200, 100)).save(file := io.BytesIO(), "JPEG", exif=exif, icc_profile=bytes(padding))
+    [sample] = fh.load_dataset(tree({"a.jpg": file.getvalue(), "a.txt": f"{SQUARE} x"}))
+    assert sample.size == sample.image.shape[::-1] == (100, 200)
 
 
 def test_of_two_formats_the_one_with_angles_is_read(tree, scene, is_the_scene):

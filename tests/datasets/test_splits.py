@@ -66,6 +66,19 @@ def test_training_and_testing_take_their_own_split(files, held_out, tree):
         assert (data.split, [sample.path.stem for sample in data]) == (split, [stem])
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"all.json": listing("images/train/a.png", "images/test/b.png")},
+        {"all.csv": "image,label,cx,cy,width,height,angle\n" + "".join(f"{name},x,9,9,9,9,0\n" for name in IN_FOLDERS)},
+    ],
+)
+def test_the_images_folders_tell_the_splits_from_a_relative_path_too(labels, tree, monkeypatch):
+    monkeypatch.chdir(tree(IN_FOLDERS | labels))
+    data = fh.load_dataset(".")
+    assert (data.split, [sample.path.stem for sample in data]) == ("train", ["a"])
+
+
 def test_a_yaml_file_is_a_dataset(tree):
     files = pairs("set/images/{split}/{stem}.png", "set/labels/{split}/{stem}.txt", "0 .5 .5 .2 .2", a="train", b="val")
     root = tree(files | {"set.yaml": "path: ../datasets/set\ntrain: images/train\nval: images/val\nnames: [x]"})

@@ -1,7 +1,7 @@
 """Turns the pages that a reader filled into samples."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, chain, compress
 from typing import Any
@@ -53,10 +53,10 @@ def assemble(pages: Sequence[Page], note: Callable[[str], None]) -> list[Sample]
     return samples
 
 
-def _gather(shapes: Sequence[Mapping[int, Sequence[float] | None]], starts: Sequence[int]) -> tuple[Indices, Floats]:
+def _gather(shapes: Sequence[dict[int, Sequence[float] | None]], starts: Sequence[int]) -> tuple[Indices, Floats]:
     """The rows of the objects that have four corners, and those corners, N×4×2."""
-    rows = [start + index for start, own in zip(starts, shapes, strict=False) for index in own if own[index]]
-    values = chain.from_iterable(points for own in shapes for points in own.values() if points)
+    rows = [start + index for start, own in zip(starts, shapes, strict=False) if own for index in own if own[index]]
+    values = chain.from_iterable(filter(None, chain.from_iterable(map(dict.values, shapes))))
     return np.array(rows, np.intp), np.fromiter(values, float).reshape(-1, 4, 2)
 
 
@@ -92,9 +92,9 @@ def _objects(rows: Floats, names: list[str]) -> Detections:
 
 def _regions(page: Page, rows: Floats) -> dict[int, Region]:
     """Each object's region. Among outlined objects, one that has only a box fills it."""
-    boxed = [index for index in range(len(rows)) if index not in page.regions and index not in page.ignored]
-    if not boxed:
+    if len(page.regions) == len(rows):
         return page.regions
+    boxed = [index for index in range(len(rows)) if index not in page.regions and index not in page.ignored]
     outlines = Detections(boxes=rows[boxed, :5]).corners.reshape(-1, 8).tolist()
     return {index: Polygons([outline]) for index, outline in zip(boxed, outlines, strict=True)} | page.regions
 

@@ -3,24 +3,33 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
+import numpy as np
+
 from fiddlehead.errors import DatasetError
+from fiddlehead.files import read_start
 
 MAX_BYTES = 2**31
 MAX_TEXT_BYTES = 2**29
 MAX_YAML_BYTES = 2**18
 MAX_DEPTH = 100
 _CHUNK = 2**14
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)])
 _STRING_OR_BRACE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|\{')
 
 
 def read_bytes(path: str, limit: int = MAX_BYTES) -> bytes:
     try:
+        if len(start := read_start(path, _CHUNK)) < _CHUNK:
+            return start
         with open(path, "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > limit:
                 raise DatasetError(f"{path}: is larger than the limit of {limit:,} bytes for such a file")
@@ -85,7 +94,8 @@ class TextDocument(Document):
     """Its root is the lines that are not blank."""
 
     def __init__(self, path: str) -> None:
-        super().__init__(path, [row for row in enumerate(read_lines(path), 1) if row[1] and not row[1].isspace()])
+        self.path = path
+        self.root = [row for row in enumerate(read_lines(path), 1) if row[1].strip()]
 
 
 class JsonDocument(Document):
@@ -111,9 +121,11 @@ class JsonDocument(Document):
         return lines
 
 
-def parse_json(content: bytes | str, path: str, first_line: int = 1) -> Any:
+def parse_json(content: bytes, path: str, first_line: int = 1) -> Any:
+    if _nests_too_deep(content):
+        raise _too_deep(path)
     try:
-        return json.loads(content)
+        return json.loads(content.decode().removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
         raise DatasetError(f"{place}: is not valid JSON: {error.msg}") from error
@@ -121,8 +133,22 @@ def parse_json(content: bytes | str, path: str, first_line: int = 1) -> Any:
         raise DatasetError(f"{path}: is not UTF-8 text: save it as UTF-8") from error
     except ValueError as error:
         raise DatasetError(f"{path}: is not valid JSON: {error}") from error
-    except RecursionError:
-        raise _too_deep(path) from None
+
+
+def _nests_too_deep(content: bytes) -> bool:
+    """The parser has only Python's recursion limit, which differs between versions and programs."""
+    if content.count(b"[") + content.count(b"{") <= MAX_DEPTH:
+        return False
+    marks = content.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    depth = in_string = 0
+    for start in range(0, len(marks), _CHUNK):
+        chunk = np.frombuffer(marks[start : start + _CHUNK], np.uint8)
+        quoted = (in_string + np.cumsum(chunk == ord('"'))) % 2
+        depths = depth + np.cumsum(_STEPS[chunk] * (1 - quoted))
+        if depths.max() > MAX_DEPTH:
+            return True
+        depth, in_string = depths[-1], quoted[-1]
+    return False
 
 
 def _mappings(root: Any) -> Iterator[dict[str, Any]]:
@@ -148,7 +174,8 @@ class XmlDocument(Document):
         try:
             for start in range(0, len(content), _CHUNK):
                 parser.feed(content[start : start + _CHUNK])
-                _check_depth(holder, path)
+                # The branch that is still open is checked as it grows, so a refusal costs little memory.
+                _check_depth(holder, path, lambda element: element[-1:])
             builder.end("document")
             parser.close()
         except ElementTree.ParseError as error:
@@ -156,6 +183,8 @@ class XmlDocument(Document):
             raise DatasetError(f"{path}, line {error.position[0]}: is not valid XML: {cause}") from error
         except (ValueError, LookupError) as error:
             raise DatasetError(f"{path}: its encoding cannot be read ({error}): save it as UTF-8") from error
+        if content.count(b"<") > MAX_DEPTH:
+            _check_depth(holder, path, iter)
         super().__init__(path, holder[0])
 
     def line_of(self, part: Any) -> int | None:
@@ -170,9 +199,9 @@ class XmlDocument(Document):
         return dict(zip(map(id, self.root.iter()), lines, strict=False))
 
 
-def _check_depth(element: ElementTree.Element, path: str) -> None:
+def _check_depth(holder: Element, path: str, children: Callable[[Element], Iterable[Element]]) -> None:
+    level = [holder]
     for _ in range(MAX_DEPTH + 1):
-        if not len(element):
+        if not (level := list(chain.from_iterable(map(children, filter(len, level))))):
             return
-        element = element[-1]
     raise _too_deep(path)

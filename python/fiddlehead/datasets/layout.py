@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import groupby
 
 from fiddlehead.datasets.problems import some_of
 from fiddlehead.files import list_files
@@ -24,7 +25,12 @@ def suffix_of(path: str) -> str:
 
 
 def is_image(path: str) -> bool:
-    return suffix_of(path) in IMAGE_SUFFIXES
+    return path[path.rfind(".") :].lower() in IMAGE_SUFFIXES
+
+
+def with_suffix(paths: Iterable[str], suffixes: Iterable[str]) -> list[str]:
+    endings = tuple(sorted(suffixes))
+    return [path for path in paths if path.lower().endswith(endings)]
 
 
 def folder_of(path: str) -> str:
@@ -32,11 +38,11 @@ def folder_of(path: str) -> str:
 
 
 def file_name(path: str) -> str:
-    return path[path.rfind(os.sep) + 1 :]
+    return path.rpartition(os.sep)[2]
 
 
 def stem_of(path: str) -> str:
-    name = file_name(path)
+    name = path.rpartition(os.sep)[2]
     return name.rpartition(".")[0] or name
 
 
@@ -104,6 +110,7 @@ class Layout:
         self._folders = cache(self._find_folders)
         self._split_of_folder = cache(self._find_split)
         self._home = cache(_home)
+        self._folder_at = cache(self._find_folder)
 
     def folders_of(self, path: str) -> list[str]:
         """The names of the folders between the root and this file."""
@@ -116,6 +123,13 @@ class Layout:
         """The split that a folder between the root and this file is named for."""
         return self._split_of_folder(folder_of(path))
 
+    def by_split(self, paths: Iterable[str]) -> dict[str | None, list[str]]:
+        """`paths`, under the splits that their folders are named for."""
+        splits: dict[str | None, list[str]] = defaultdict(list)
+        for folder, inside in groupby(paths, folder_of):
+            splits[self._split_of_folder(folder)] += inside
+        return dict(splits)
+
     def _find_split(self, folder: str) -> str | None:
         matches = (_SPLIT_FOLDER.fullmatch(name.lower()) for name in self._folders(folder))
         return next((match[1] for match in matches if match), None)
@@ -123,9 +137,9 @@ class Layout:
     @cached_property
     def images(self) -> list[str]:
         if self.image_folder:
-            return [path for path in list_files(self.image_folder) if is_image(path)]
+            return with_suffix(list_files(self.image_folder), IMAGE_SUFFIXES)
         files = list_files(self.root, skip_locked=True) if self._files is None else self._files
-        return [path for path in files if is_image(path)] or [path for path in self._files_nearby() if is_image(path)]
+        return with_suffix(files, IMAGE_SUFFIXES) or with_suffix(self._files_nearby(), IMAGE_SUFFIXES)
 
     def _files_nearby(self) -> list[str]:
         """For a folder that holds only labels: the folders beside it that are named as holding images or a split."""
@@ -162,25 +176,41 @@ class Layout:
     def has_namesake(self, label: str) -> bool:
         return key_of(stem_of(label)) in self._by_stem
 
-    def namesake(self, label: str, names: Iterable[str] = ()) -> str | None:
+    def namesake(self, label: str, names: Sequence[str] = ()) -> str | None:
         """The image that is called as the file `label` is. `names`, from inside the file, settle a tie."""
-        stem, name = stem_of(label), next(iter(names), "").replace("\\", "/")
+        stem, name = stem_of(label), names[0].replace("\\", "/") if names else ""
         if name and not os.path.isabs(name) and stem_of(name) == stem and (path := self._at(name, label)):
             return path
         return self.called(stem_of(stem) if is_image(stem) else stem, label, name.rpartition("/")[2] or stem)
 
     def _at(self, name: str, label: str) -> str | None:
         # Two slashes start a network path on Windows, which a label file must not make us visit.
-        if not is_image(name) or name.startswith("//"):
+        if name.startswith("//"):
             return None
-        path = os.path.normpath(os.path.join(self.image_folder or folder_of(label), name))
-        return path if os.path.isfile(path) else None
+        way, slash, last = name.rpartition("/")
+        path = self._folder_at(self.image_folder or folder_of(label), way + slash) + last
+        return path if path in self._listed or (is_image(path) and os.path.isfile(path)) else None
+
+    def _find_folder(self, start: str, way: str) -> str:
+        """Where `way` leads from `start`, spelt as in `images` if it is there, so that one image has one path."""
+        top, folder = os.path.join(self.image_folder or self.root, ""), os.path.join(start, way)
+        whole_top, whole = (os.path.join(os.path.abspath(one), "") for one in (top, folder))
+        if whole.startswith(whole_top):
+            return top + whole.removeprefix(whole_top)
+        return os.path.join(os.path.normpath(folder), "")
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        """Images that are known to be there without asking the file system."""
+        return set() if self._files is None else set(self.images)
 
     def named(self, name: str, label: str) -> str | None:
         """The image that the file `label` calls `name`, which may be a path on another machine."""
         name = name.replace("\\", "/")
+        if path := self._at(name, label):
+            return path
         last = name.rpartition("/")[2]
-        return self._at(name, label) or self.called(stem_of(last) if is_image(last) else last, label, name)
+        return self.called(stem_of(last) if is_image(last) else last, label, name)
 
     def called(self, stem: str, label: str, name: str = "") -> str | None:
         """Of the images with this stem, the one that best fits `name` and lies nearest to the file `label`."""

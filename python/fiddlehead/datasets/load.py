@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from fiddlehead.datasets.assembly import assemble
@@ -10,7 +10,16 @@ from fiddlehead.datasets.dataset import Dataset
 from fiddlehead.datasets.documents import Document
 from fiddlehead.datasets.formats import crops, masks, uiuc, voc, yolo
 from fiddlehead.datasets.known_formats import BY_NAME
-from fiddlehead.datasets.layout import Layout, counterpart, folder_of, is_image, split_in_name, stem_of, suffix_of
+from fiddlehead.datasets.layout import (
+    Layout,
+    counterpart,
+    folder_of,
+    is_image,
+    split_in_name,
+    stem_of,
+    suffix_of,
+    with_suffix,
+)
 from fiddlehead.datasets.page import Page
 from fiddlehead.datasets.problems import Problems, counted, some_of
 from fiddlehead.datasets.reading import Reading
@@ -22,6 +31,8 @@ from fiddlehead.images import check_image
 
 # Files in these formats are a model's results. In a folder, they count only where there is nothing else.
 _RESULTS = (".csv", ".jsonl")
+# One file of these kinds may label all the images of a split.
+_LISTINGS = (".json", ".xml")
 # A refusal must be quick, so it spends no more than this on looking for damaged images.
 _SECONDS_FOR_IMAGES, _PIXELS_FOR_IMAGES = 0.5, 2**24
 _IMAGE_FORMATS = {"masks": masks.read, "crops": crops.read}
@@ -79,6 +90,18 @@ def _dataset(format: str, split: str | None, reading: Reading, pages: Sequence[P
     return Dataset(samples, format=format, split=split, notes=reading.notes)
 
 
+def _with_named_splits(splits: dict[str | None, list[str]]) -> dict[str | None, list[str]]:
+    """Moves files such as `instances_val.json`, that are in no split's folder, to the splits that they name."""
+    named = {file: split_in_name(file) for file in with_suffix(splits.get(None, ()), _LISTINGS)}
+    if "train" not in map(kind_of, named.values()) and len(set(filter(None, named.values()))) < 2:
+        return splits
+    moved: dict[str | None, list[str]] = {}
+    for split, files in splits.items():
+        for file in files:
+            moved.setdefault(named.get(file, split), []).append(file)
+    return moved
+
+
 class _Search:
     """One call of `load_dataset` on anything but the UIUC database."""
 
@@ -92,10 +115,10 @@ class _Search:
         self.files = [os.path.join(root, path.name)] if self.one_file else list_files(root)
         self.layout = Layout(root, None if self.one_file else self.files, str(images) if images else None)
         self.recogniser = Recogniser(self.layout, format, self.settings, self.one_file)
-        self.labels = [file for file in self.files if suffix_of(file) in PARSERS]
+        self.labels = with_suffix(self.files, PARSERS)
         if not self.one_file and not any(map(self.recogniser.may_label, self.labels)) and (beside := counterpart(root)):
             self.files = self.files + (more := list_files(beside))
-            self.labels = [file for file in more if suffix_of(file) in PARSERS]
+            self.labels = with_suffix(more, PARSERS)
 
     def dataset(self) -> Dataset:
         name, reading = self._read()
@@ -119,7 +142,7 @@ class _Search:
 
     def _read(self) -> tuple[str, Reading]:
         labels = self._labels_of_split()
-        readings = self.recogniser.read([file for file in labels if suffix_of(file) not in _RESULTS])
+        readings = self.recogniser.read(with_suffix(labels, PARSERS.keys() - _RESULTS))
         if not readings:
             for name, read in _IMAGE_FORMATS.items():
                 if self.format in (None, name) and not self.one_file:
@@ -127,7 +150,7 @@ class _Search:
                     read(self.files, reading)
                     if reading.pages or reading.problems.messages:
                         return name, reading
-            readings = self.recogniser.read([file for file in labels if suffix_of(file) in _RESULTS])
+            readings = self.recogniser.read(with_suffix(labels, _RESULTS))
         if not readings:
             Problems(self.recogniser.failures.values()).raise_any()
             found = f"{counted(sum(map(is_image, self.files)), 'image')} but no" if self.files else "no"
@@ -140,19 +163,19 @@ class _Search:
         labels = [file for file in self.labels if not yolo.is_list_of_names(file) and not voc.is_image_set(file)]
         if self.one_file or self.settings:
             return labels
-        paired = {file for file in labels if self.layout.has_namesake(file)}
+        splits = self.layout.by_split(labels)
+        if not any(named := _with_named_splits(splits)):
+            return labels
         # Beside labels that pair with images, a README or a list of files says nothing about the splits.
-        telling = paired or {file for file in labels if suffix_of(file) in (".json", ".xml")}
-        splits = {file: self.layout.split_of(file) for file in labels}
-        named = {file: split_in_name(file) for file in telling - paired if not splits[file]}
-        if "train" in map(kind_of, named.values()) or len(set(filter(None, named.values()))) > 1:
-            splits |= named
-        present = {splits[file] for file in telling}
+        present = {split for split, files in splits.items() if any(map(self.layout.has_namesake, files))}
+        if not present:
+            splits = named
+            present = {split for split, files in splits.items() if with_suffix(files, _LISTINGS)}
         if not any(present):
             return labels
         self._choose(present)
         self.wanted = None
-        return [file for file in labels if splits[file] == self.split]
+        return splits[self.split]
 
     def _choose(self, splits: set[str | None]) -> None:
         if self.wanted and not any(splits) and kind_of(self.wanted) == kind_of(self.path.stem):
@@ -168,11 +191,13 @@ class _Search:
         """Images without a label file are background in YOLO and in a folder of negatives, and otherwise unknown."""
         if self.one_file or format == "crops":
             return
+        masks = reading.state.get("masks", ())
+        others = [image for image in self.layout.images if image not in reading.pages and image not in masks]
+        if not others:
+            return
         folders = {folder_of(image) for image in reading.pages if isinstance(image, str)}
         unlabelled, background = [], []
-        for image in self.layout.images:
-            if image in reading.pages or image in reading.state.get("masks", ()):
-                continue
+        for image in others:
             if crops.is_negative(image, self.layout) and self._holds(self.layout.split_of(image)):
                 background.append(image)
             elif folder_of(image) in folders:
@@ -195,16 +220,14 @@ class _Search:
         if self.split is not None or self.notes:
             return pages
         paths = [page.image if isinstance(page.image, str) else page.label_file for page in pages]
-        members: dict[str | None, set[str]] = {}
-        if sets := voc.image_sets(self.files):
+        members: Mapping[str | None, Collection[str]] = {}
+        if sets := voc.image_sets(self.labels):
             members = {split: {path for path in paths if stem_of(path) in stems} for split, stems in sets.items()}
         elif format == "yolo" and not self.one_file:
             members = dict(yolo.declared_splits(self.settings or yolo.settings_in(self.layout.root), paths))
-        if not (members := {split: chosen for split, chosen in members.items() if chosen}):
-            for path in paths:
-                members.setdefault(self.layout.split_of(path), set()).add(path)
+        members = {split: chosen for split, chosen in members.items() if chosen} or self.layout.by_split(paths)
         self._choose(set(members))
         for note in self.notes:
             reading.note(note)
-        chosen = members.get(self.split, members.get(None, set()))
+        chosen = set(members.get(self.split, members.get(None, ())))
         return [page for page, path in zip(pages, paths, strict=True) if path in chosen]

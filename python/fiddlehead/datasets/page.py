@@ -14,7 +14,7 @@ ROW_LENGTH = 9
 MAX_NAME = 200
 MAX_MASK_SIDE = 2**20
 MAX_COORDINATE = 1e7
-_UNSET = (None, "0", "", False)
+_UNSET = (None, False, "0", "")
 _UNFITTED = (0.0,) * 5
 
 Marks = tuple[float, bool, bool, bool]
@@ -32,11 +32,11 @@ def flag(value: Any) -> bool:
 
 
 def marks(score: Any = None, mirrored: Any = None, truncated: Any = None, difficult: Any = None) -> Marks:
-    if score is None and mirrored is None and truncated in _UNSET and difficult in _UNSET:
-        return PLAIN
     confidence = 1.0 if score is None or score == "" else float(score)
     if not 0 <= confidence <= 1:
         raise ValueError(f"the score {confidence:g} is not between 0 and 1")
+    if mirrored in _UNSET and truncated in _UNSET and difficult in _UNSET:
+        return confidence, False, False, False
     return confidence, flag(mirrored), flag(truncated), flag(difficult)
 
 
@@ -59,7 +59,7 @@ def _turns(points: Sequence[float]) -> tuple[float, float, float, float]:
 class Page:
     """One image's objects. Each has a class name and a row: its box, then its `Marks`."""
 
-    def __init__(self, image: ImageFile, header: Header | None, label_file: str, *, stored: bool = False) -> None:
+    def __init__(self, image: ImageFile, header: Header | None, label_file: str, stored: bool = False) -> None:
         """`stored` says that the labels were drawn on the pixels as stored, not as the EXIF orientation shows them."""
         self.image, self.header, self.label_file, self.stored = image, header, label_file, stored
         self.width, self.height = header[:2] if header else (int(MAX_COORDINATE),) * 2

@@ -12,7 +12,7 @@ from fiddlehead.datasets.page import Page
 from fiddlehead.datasets.problems import Problems
 from fiddlehead.errors import FiddleheadError, ImageError
 from fiddlehead.image_headers import Header
-from fiddlehead.images import ImageFile, name_of, read_header
+from fiddlehead.images import ImageFile, name_of, read_header, read_listed_header
 
 # What reading a value of the wrong kind, or a missing one, raises.
 _FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, FiddleheadError)
@@ -28,6 +28,13 @@ def _cause(error: Exception) -> str:
     if isinstance(error, ValueError | FiddleheadError) and "unpack" not in str(error):
         return str(error)
     return "a value is missing, or is not of the kind or length that the format has there"
+
+
+def _other_size(size: Sequence[Any], header: Header) -> tuple[float, float] | None:
+    """The width and height that the labels claim, if they claim any but the image's."""
+    width, height = float(size[0] or 0), float(size[1] or 0)
+    agrees = abs(width - header.width) <= 0.5 and abs(height - header.height) <= 0.5
+    return (round(width, 0), round(height, 0)) if width > 0.5 and height > 0.5 and not agrees else None
 
 
 class Reading:
@@ -52,7 +59,10 @@ class Reading:
     def read(self, document: Document, reader: Callable[[Document, "Reading"], None]) -> None:
         """Runs a format's reader on one file."""
         pages, self._missing = len(self.pages), []
-        self.each(document, [None], lambda _: reader(document, self))
+        try:
+            reader(document, self)
+        except _FAULTS as error:
+            self._add_fault(error, document, None)
         if self._missing and len(self.pages) == pages:
             self.orphans[document.path] = self._missing[0][1]
             return
@@ -67,8 +77,12 @@ class Reading:
             except _FAULTS as error:
                 if self.problems.full:
                     return
-                cause = _cause(error)
-                self.problems.add(cause if cause.startswith(document.path) else f"{document.place(part)}: {cause}")
+                self._add_fault(error, document, part)
+
+    def _add_fault(self, error: Exception, document: Document, part: Any) -> None:
+        if not self.problems.full:
+            cause = _cause(error)
+            self.problems.add(cause if cause.startswith(document.path) else f"{document.place(part)}: {cause}")
 
     def page_beside(self, document: Document, names: Sequence[str] = (), size: Sequence[Any] = ()) -> Page | None:
         """The page of a file that labels one image. Its own name counts first, as `names` go stale on renaming."""
@@ -94,11 +108,10 @@ class Reading:
             raise ValueError(f"the image {name_of(image)} is labelled {where}: keep one, or give the file to read")
         header: Header | None = None
         try:
-            header = read_header(image)
+            header = read_listed_header(image) if isinstance(image, str) else read_header(image)
         except ImageError as error:
             self.problems.add(str(error))
-        claimed = tuple(round(float(length or 0), 0) for length in size)
-        if header and claimed and all(length > 0 for length in claimed) and claimed != header[:2]:
+        if header and size and (claimed := _other_size(size, header)):
             stored = header.orientation >= 5 and claimed == header[1::-1]
             if not stored:
                 self.problems.add(
@@ -106,7 +119,7 @@ class Reading:
                     f"but {name_of(image)} is {header.width}×{header.height}"
                 )
                 header = None
-        page = self.pages[image] = Page(image, header, document.path, stored=stored)
+        page = self.pages[image] = Page(image, header, document.path, stored)
         return page
 
 

@@ -34,10 +34,10 @@ class Recogniser:
         """What the files of each format give."""
         readings: dict[str, Reading] = {}
         formats = [one for one in LABEL_FORMATS if self.format in (None, one.name)]
+        candidates = {suffix: [one for one in formats if one.suffix == suffix] for suffix in PARSERS}
         undecided = []
         for file in files:
-            suffix = suffix_of(file)
-            if not (candidates := [one for one in formats if one.suffix == suffix]):
+            if not candidates[suffix := suffix_of(file)]:
                 continue
             try:
                 document = PARSERS[suffix](file)
@@ -45,13 +45,16 @@ class Recogniser:
                 if self.may_label(file):
                     self.failures[file] = str(error)
                 continue
-            if format := next((one for one in candidates if one.recognises(document)), None):
-                if format.name not in readings:
-                    readings[format.name] = Reading(self.layout)
-                    readings[format.name].state["settings"] = self.settings
-                readings[format.name].read(document, format.read)
-            elif self.one_file or self.layout.has_namesake(file):
-                undecided.append(document)
+            for format in candidates[suffix]:
+                if format.recognises(document):
+                    if format.name not in readings:
+                        readings[format.name] = Reading(self.layout)
+                        readings[format.name].state["settings"] = self.settings
+                    readings[format.name].read(document, format.read)
+                    break
+            else:
+                if self.one_file or self.layout.has_namesake(file):
+                    undecided.append(document)
         self._read_undecided(undecided, readings)
         return readings
 

@@ -9,7 +9,8 @@ from fiddlehead.datasets.reading import Format, Reading
 from fiddlehead.datasets.writer import FolderWriter, Result
 from fiddlehead.errors import FiddleheadError
 
-NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?,?")
+NUMBER = re.compile(r"[-+]?+(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eE][-+]?\d++)?+,?+")
+_CORNERS = re.compile(rf"\s*(?:{NUMBER.pattern}\s+){{8}}")
 _HEADER = re.compile(r"\s*(?:#|(?:imagesource|gsd|acquisition dates?)\s*:)", re.IGNORECASE)
 # The DOTA tools write 2 for an object that the edge of a tile cuts.
 _MARKS = {"0": PLAIN, "1": DIFFICULT, "2": DIFFICULT}
@@ -18,12 +19,13 @@ _MARKS = {"0": PLAIN, "1": DIFFICULT, "2": DIFFICULT}
 def recognises(document: Document) -> bool:
     for _, line in document.root[:5]:
         values = line.split(None, 10)
+        if len(values) >= 9 and not NUMBER.fullmatch(values[8]) and _CORNERS.match(line):
+            return True
+        if len(values) == 10 and _CORNERS.match(line):
+            # With a number for a class, only coordinates in pixels tell the row from YOLO's fractions.
+            return any(abs(float(value.strip(",").replace(",", "."))) > 3 for value in values[1:8])
         if _HEADER.match(line) and line.lstrip()[0] != "#":
             return True
-        if len(values) >= 9 and all(map(NUMBER.fullmatch, values[:8])):
-            # With a number for a class, only coordinates in pixels tell the row from YOLO's fractions.
-            in_pixels = len(values) == 10 and any(abs(float(v.strip(",").replace(",", "."))) > 3 for v in values[1:8])
-            return in_pixels or not NUMBER.fullmatch(values[8])
     return False
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from typing import Any
 
 from fiddlehead.datasets.documents import Document, parse_json
@@ -22,7 +21,7 @@ def read(document: Document, reading: Reading) -> None:
 
 
 def _read_line(row: tuple[int, str], document: Document, reading: Reading) -> None:
-    record = parse_json(row[1], document.path, row[0])
+    record = parse_json(row[1].encode(), document.path, row[0])
     size = record.get("width"), record.get("height")
     if page := reading.page_named(document, row, [as_given(record["image"])], size):
         reading.each(document, [(row[0], item) for item in record["objects"]], _read_object, page)
@@ -30,15 +29,17 @@ def _read_line(row: tuple[int, str], document: Document, reading: Reading) -> No
 
 def as_given(image: str) -> str:
     """Our own results name an image as the command was given it, which may be from the working folder."""
-    return os.path.abspath(image) if not re.match(r"[/\\]{2}", image) and os.path.isfile(image) else image
+    return image if image.startswith(("/", "\\")) or not os.path.isfile(image) else os.path.abspath(image)
 
 
 def _read_object(row: tuple[int, dict[str, Any]], page: Page) -> None:
     item = row[1]
     flags = marks(item.get("score"), *map(item.get, FLAGS))
-    outline = [float(value) for x, y in item.get("contour", ()) for value in (x, y)]
-    check_finite(outline)
-    page.add_box(item["label"], list(map(float, item["box"])), flags, Polygons([outline]) if outline else None)
+    region = None
+    if contour := item.get("contour"):
+        region = Polygons([[float(value) for x, y in contour for value in (x, y)]])
+        check_finite(region.outlines[0])
+    page.add_box(item["label"], list(map(float, item["box"])), flags, region)
 
 
 class JsonLinesWriter(FileWriter):

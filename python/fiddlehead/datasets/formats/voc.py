@@ -19,7 +19,7 @@ _USUAL = {"name", "pose", "truncated", "difficult", "bndbox", "xmin", "ymin", "x
 
 
 def is_image_set(path: str) -> bool:
-    return "imagesets" in path.lower()[-60:] and path.lower().endswith(".txt")
+    return "imagesets" in path[-60:].lower() and path.lower().endswith(".txt")
 
 
 def image_sets(files: Sequence[str]) -> dict[str, set[str]]:

@@ -43,7 +43,8 @@ class Classes(NamedTuple):
 
 
 def is_list_of_names(path: str) -> bool:
-    return file_name(path).lower() in _LISTS_OF_NAMES or suffix_of(path) == ".names"
+    name = file_name(path).lower()
+    return name in _LISTS_OF_NAMES or name.endswith(".names")
 
 
 def _files_in(folder: str) -> list[str]:
