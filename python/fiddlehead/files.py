@@ -40,10 +40,14 @@ def list_files(folder: str | os.PathLike[str], *, skip_locked: bool = False) -> 
 
 
 def read_start(path: str, count: int) -> bytes:
-    """Up to `count` bytes of an ordinary file. For a small one, this takes half the time of `open` and `read`."""
+    """Up to `count` bytes of an ordinary file. For a small one, this is quicker than `open` and `read`."""
     file = os.open(path, _READING)
     try:
-        return os.read(file, count)
+        content = os.read(file, count)
+        # A network drive may give less than it has.
+        while len(content) < count and (more := os.read(file, count - len(content))):
+            content += more
+        return content
     finally:
         os.close(file)
 

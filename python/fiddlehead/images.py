@@ -117,7 +117,7 @@ def read_header(source: ImageSource) -> Header:
 
 
 def read_listed_header(path: str) -> Header:
-    """`read_header`, three times as quick, for a path that is known to be an ordinary file's."""
+    """`read_header` with fewer system calls, for a path that is known to be an ordinary file's."""
     try:
         header = quick_header(read_start(path, _SHORT_HEADER))
     except OSError:

@@ -144,7 +144,7 @@ LAUGHS = '<!DOCTYPE a [<!ENTITY a "ha"><!ENTITY b "&a;&a;">]><annotation><filena
     ("name", "content", "cause"),
     [
         ("a.xml", LAUGHS, "entities"),
-        ("a.xml", LAUGHS.encode("utf-16"), "entities"),
+        ("a.xml", LAUGHS.encode("utf-16-le"), "is not UTF-8"),
         ("a.xml", "<annotation>" + "<a>" * 10**6, "nested deeper"),
         ("a.json", "[" * 10**6, "nested deeper"),
         ("a.json", "[" + "1" * 10**5 + "]", "not valid JSON"),
@@ -183,8 +183,12 @@ def test_nesting_is_limited_to_exactly_100_levels(kind, tree):
     assert "nested deeper than the limit of 100 levels" in error_of(tree(nested(kind, 101), "refused"))
 
 
-def test_json_in_another_encoding_than_utf_8_is_refused(tree):
-    assert "is not UTF-8" in error_of(tree({"a.png": None, "a.json": '{"shapes": []}'.encode("utf-16")}))
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("latin-1", 2)])
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.json", '{"shapes": [],\n"é": 0}'), ("a.xml", "<annotation>\né</annotation>")]
+)
+def test_only_utf_8_is_read(name, text, encoding, line, tree):
+    assert f"{name}, line {line}: is not UTF-8" in error_of(tree({"a.png": None, name: text.encode(encoding)}))
 
 
 def test_a_label_file_over_the_limit_is_not_read(tree):

@@ -74,6 +74,14 @@ def test_spaces_and_any_script_in_names(example, tree, is_the_scene):
     assert is_the_scene(fh.load_dataset(tree(files, "мои [детали]")), ["большой болт", "nut"])
 
 
+@pytest.mark.parametrize("declared", ["ISO-8859-1", "GB2312"])
+def test_xml_is_utf_8_whatever_it_declares(declared, tree):
+    box = "<box left='5' top='5' width='9' height='9'><label>clé</label></box>"
+    xml = f"<?xml version='1.0' encoding='{declared}'?>"
+    xml += f"<dataset><images><image file='a.png'>{box}</image></images></dataset>"
+    assert fh.load_dataset(tree({"a.png": None, "a.xml": xml})).classes == ["clé"]
+
+
 def test_samples_pickle(example, tree, is_the_scene):
     assert is_the_scene(pickle.loads(pickle.dumps(fh.load_dataset(tree(example[1])))))
 

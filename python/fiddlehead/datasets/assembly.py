@@ -1,7 +1,7 @@
 """Turns the pages that a reader filled into samples."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, chain, compress
 from typing import Any
@@ -53,10 +53,10 @@ def assemble(pages: Sequence[Page], note: Callable[[str], None]) -> list[Sample]
     return samples
 
 
-def _gather(shapes: Sequence[dict[int, Sequence[float] | None]], starts: Sequence[int]) -> tuple[Indices, Floats]:
+def _gather(shapes: Sequence[Mapping[int, Sequence[float] | None]], starts: Sequence[int]) -> tuple[Indices, Floats]:
     """The rows of the objects that have four corners, and those corners, N×4×2."""
     rows = [start + index for start, own in zip(starts, shapes, strict=False) if own for index in own if own[index]]
-    values = chain.from_iterable(filter(None, chain.from_iterable(map(dict.values, shapes))))
+    values = chain.from_iterable(points for own in shapes if own for points in own.values() if points)
     return np.array(rows, np.intp), np.fromiter(values, float).reshape(-1, 4, 2)
 
 

@@ -23,10 +23,10 @@ MAX_DEPTH = 100
 _CHUNK = 2**14
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)])
-_STRING_OR_BRACE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|\{')
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|\{')
 
 
-def read_bytes(path: str, limit: int = MAX_BYTES) -> bytes:
+def _read_bytes(path: str, limit: int) -> bytes:
     try:
         if len(start := read_start(path, _CHUNK)) < _CHUNK:
             return start
@@ -38,23 +38,27 @@ def read_bytes(path: str, limit: int = MAX_BYTES) -> bytes:
         raise DatasetError(f"{path}: cannot be read: {error.strerror}") from error
 
 
-def read_lines(path: str, limit: int = MAX_TEXT_BYTES) -> list[str]:
-    content = read_bytes(path, limit)
+def read_text(path: str, limit: int = MAX_BYTES) -> str:
+    """Every label file is UTF-8, whatever it declares: dlib writes UTF-8 and declares ISO-8859-1."""
+    content = _read_bytes(path, limit)
     try:
-        text = content.decode().removeprefix("\ufeff")
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        line = text.count("\n", 0, text.index("\0")) + 1
+        if (fault := content.find(0)) < 0:
+            return content.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        fault = error.start
+    line = content.count(b"\n", 0, fault) + 1
     raise DatasetError(f"{path}, line {line}: is not UTF-8 text: save it as UTF-8")
+
+
+def read_lines(path: str, limit: int = MAX_TEXT_BYTES) -> list[str]:
+    return read_text(path, limit).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def read_yaml(path: str) -> Any:
     """Lists, mappings and strings only, so that a class called `no` or `010` keeps its name."""
     import yaml
 
-    text, depth = "\n".join(read_lines(path, MAX_YAML_BYTES)), 0
+    text, depth = read_text(path, MAX_YAML_BYTES), 0
     try:
         for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -100,7 +104,7 @@ class TextDocument(Document):
 
 class JsonDocument(Document):
     def __init__(self, path: str) -> None:
-        super().__init__(path, parse_json(read_bytes(path), path))
+        super().__init__(path, parse_json(read_text(path), path))
 
     def line_of(self, part: Any) -> int | None:
         return self._lines.get(id(part))
@@ -113,33 +117,32 @@ class JsonDocument(Document):
     @cached_property
     def _lines(self) -> dict[int, int]:
         """The parser keeps no positions, but the n-th opening brace starts the n-th mapping."""
-        content, lines, line, last = read_bytes(self.path), {}, 1, 0
-        braces = (match.start() for match in _STRING_OR_BRACE.finditer(content) if match[0] == b"{")
+        content, lines, line, last = read_text(self.path), {}, 1, 0
+        braces = (match.start() for match in _STRING_OR_BRACE.finditer(content) if match[0] == "{")
         for mapping, position in zip(_mappings(self.root), braces, strict=False):
-            line += content.count(b"\n", last, position)
+            line += content.count("\n", last, position)
             lines[id(mapping)], last = line, position
         return lines
 
 
-def parse_json(content: bytes, path: str, first_line: int = 1) -> Any:
+def parse_json(content: str, path: str, first_line: int = 1) -> Any:
     if _nests_too_deep(content):
         raise _too_deep(path)
     try:
-        return json.loads(content.decode().removeprefix("\ufeff"))
+        return json.loads(content)
     except json.JSONDecodeError as error:
         place = f"{path}, line {first_line + error.lineno - 1}, column {error.colno}"
         raise DatasetError(f"{place}: is not valid JSON: {error.msg}") from error
-    except UnicodeDecodeError as error:
-        raise DatasetError(f"{path}: is not UTF-8 text: save it as UTF-8") from error
     except ValueError as error:
         raise DatasetError(f"{path}: is not valid JSON: {error}") from error
 
 
-def _nests_too_deep(content: bytes) -> bool:
+def _nests_too_deep(content: str) -> bool:
     """The parser has only Python's recursion limit, which differs between versions and programs."""
-    if content.count(b"[") + content.count(b"{") <= MAX_DEPTH:
+    if content.count("[") + content.count("{") <= MAX_DEPTH:
         return False
-    marks = content.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
+    # With the escapes gone, every quote opens or closes a string.
+    marks = content.encode().replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
     depth = in_string = 0
     for start in range(0, len(marks), _CHUNK):
         chunk = np.frombuffer(marks[start : start + _CHUNK], np.uint8)
@@ -164,9 +167,8 @@ def _mappings(root: Any) -> Iterator[dict[str, Any]]:
 
 class XmlDocument(Document):
     def __init__(self, path: str) -> None:
-        content = read_bytes(path)
-        # Without the zero bytes, UTF-16 is searched too.
-        if b"<!" in (plain := content.replace(b"\0", b"")) and (b"<!ENTITY" in plain or b"<!ATTLIST" in plain):
+        content = read_text(path)
+        if "<!ENTITY" in content or "<!ATTLIST" in content:
             raise DatasetError(f"{path}: declares XML entities or default attributes, which are not allowed")
         builder = ElementTree.TreeBuilder()
         holder = builder.start("document", {})  # gives sight of the tree while it grows
@@ -181,9 +183,7 @@ class XmlDocument(Document):
         except ElementTree.ParseError as error:
             cause = expat.ErrorString(error.code)
             raise DatasetError(f"{path}, line {error.position[0]}: is not valid XML: {cause}") from error
-        except (ValueError, LookupError) as error:
-            raise DatasetError(f"{path}: its encoding cannot be read ({error}): save it as UTF-8") from error
-        if content.count(b"<") > MAX_DEPTH:
+        if content.count("<") > MAX_DEPTH:
             _check_depth(holder, path, iter)
         super().__init__(path, holder[0])
 
@@ -195,7 +195,7 @@ class XmlDocument(Document):
         lines: list[int] = []
         parser = expat.ParserCreate()
         parser.StartElementHandler = lambda *_: lines.append(parser.CurrentLineNumber)
-        parser.Parse(read_bytes(self.path), True)
+        parser.Parse(read_text(self.path), True)
         return dict(zip(map(id, self.root.iter()), lines, strict=False))
 
 

@@ -1,7 +1,6 @@
 """dlib's XML, as imglab writes it: one file for all the images. An `angle` is in radians, clockwise."""
 
 import math
-from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from fiddlehead.datasets.documents import Document
@@ -17,17 +16,10 @@ def read(document: Document, reading: Reading) -> None:
     reading.each(document, document.root.iterfind("images/image"), _read_image, document, reading)
 
 
-def _as_written(text: str) -> str:
-    """dlib declares ISO-8859-1 whatever bytes it was given, and those are usually UTF-8."""
-    with suppress(UnicodeError):
-        return text.encode("latin-1").decode()
-    return text
-
-
 def _read_image(image: Element, document: Document, reading: Reading) -> None:
     size = image.get("width"), image.get("height")
     # dlib's decoders know nothing of EXIF.
-    if page := reading.page_named(document, image, [_as_written(image.attrib["file"])], size, stored=True):
+    if page := reading.page_named(document, image, [image.attrib["file"]], size, stored=True):
         reading.each(document, image.findall("box"), _read_box, page)
 
 
@@ -43,7 +35,7 @@ def _read_box(box: Element, page: Page) -> None:
     if abs(angle) > 2 * math.pi + 0.01:
         raise ValueError(f"the angle {angle:g} is more than a full turn: dlib's is in radians")
     page.add_box(
-        _as_written(box.findtext("label", "")).strip() or "object",
+        box.findtext("label", "").strip() or "object",
         (left + width / 2, top + height / 2, width, height, math.degrees(angle)),
         marks(None, None, values.get("truncated"), flag(values.get("difficult")) or values.get("ignore")),
     )

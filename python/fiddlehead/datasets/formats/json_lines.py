@@ -21,7 +21,7 @@ def read(document: Document, reading: Reading) -> None:
 
 
 def _read_line(row: tuple[int, str], document: Document, reading: Reading) -> None:
-    record = parse_json(row[1].encode(), document.path, row[0])
+    record = parse_json(row[1], document.path, row[0])
     size = record.get("width"), record.get("height")
     if page := reading.page_named(document, row, [as_given(record["image"])], size):
         reading.each(document, [(row[0], item) for item in record["objects"]], _read_object, page)
