@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from fiddlehead import images
+from fiddlehead import decoding
 from fiddlehead.errors import ImageError
 from fiddlehead.images import image_size, read_header, read_image
 
@@ -148,8 +148,8 @@ def test_large_files_pass_pillows_own_limit_and_leave_it_alone(format, monkeypat
     file = saved(Image.fromarray(RGB), format)
     expected = np.asarray(Image.open(file))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    monkeypatch.setattr(images, "_LARGE_PIXELS", 100)
-    monkeypatch.setattr(images, "_STRIP_PIXELS", 100)
+    monkeypatch.setattr(decoding, "_LARGE_PIXELS", 100)
+    monkeypatch.setattr(decoding, "_STRIP_PIXELS", 100)
     np.testing.assert_array_equal(read_image(file), expected)
     assert Image.MAX_IMAGE_PIXELS == 100
 

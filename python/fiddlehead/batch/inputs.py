@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fiddlehead.batch.video import VIDEO_SUFFIXES
+from fiddlehead.decoding import IMAGE_SUFFIXES
 from fiddlehead.errors import FiddleheadError, ImageError
 from fiddlehead.files import list_files
-from fiddlehead.images import IMAGE_SUFFIXES
 
 
 @dataclass(frozen=True)

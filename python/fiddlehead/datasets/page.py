@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 from fiddlehead.datasets.regions import Bounds, Polygons, Region
+from fiddlehead.decoding import ImageFile
 from fiddlehead.detections import Detections
 from fiddlehead.image_headers import Header
-from fiddlehead.images import ImageFile
 
 ROW_LENGTH = 9
 MAX_NAME = 200

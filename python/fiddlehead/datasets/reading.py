@@ -10,9 +10,10 @@ from fiddlehead.datasets.documents import Document
 from fiddlehead.datasets.layout import Layout
 from fiddlehead.datasets.page import Page
 from fiddlehead.datasets.problems import Problems
+from fiddlehead.decoding import ImageFile, listed_header, name_of
 from fiddlehead.errors import FiddleheadError, ImageError
 from fiddlehead.image_headers import Header
-from fiddlehead.images import ImageFile, name_of, read_header, read_listed_header
+from fiddlehead.images import read_header
 
 # What reading a value of the wrong kind, or a missing one, raises.
 _FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, FiddleheadError)
@@ -108,7 +109,7 @@ class Reading:
             raise ValueError(f"the image {name_of(image)} is labelled {where}: keep one, or give the file to read")
         header: Header | None = None
         try:
-            header = read_listed_header(image) if isinstance(image, str) else read_header(image)
+            header = listed_header(image) if isinstance(image, str) else read_header(image)
         except ImageError as error:
             self.problems.add(str(error))
         if header and size and (claimed := _other_size(size, header)):

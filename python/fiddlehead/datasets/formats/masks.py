@@ -20,8 +20,9 @@ from fiddlehead.datasets.layout import Layout, file_name, folder_of, is_image, k
 from fiddlehead.datasets.page import Page
 from fiddlehead.datasets.reading import Reading
 from fiddlehead.datasets.regions import Runs, split_mask
+from fiddlehead.decoding import open_image, turned
 from fiddlehead.errors import DatasetError, FiddleheadError
-from fiddlehead.images import open_image, read_header, read_values, turned
+from fiddlehead.images import read_header, read_values
 
 _FOLDER = re.compile(r".*masks?|masks?[-_ ].*|segmentation.*|annotations?|labels?|gt|ground[-_ ]?truth|instances?")
 _NAME = re.compile(r"(.+?)(?:[-_. ](?:mask|gt|seg|label)(?:[-_. ]?(\d+))?)", re.IGNORECASE)
