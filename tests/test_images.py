@@ -46,6 +46,13 @@ def test_ready_pixels_are_not_copied(array):
     assert read_image(array) is array
 
 
+@pytest.mark.parametrize("shape", [(0, 0), (0, 9), (9, 0, 3)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, float])
+def test_an_empty_array_is_an_image(shape, dtype):
+    pixels = read_image(np.zeros(shape, dtype), bgr=True)
+    assert (pixels.shape, pixels.dtype) == (shape, np.uint8)
+
+
 def test_an_array_of_20000_by_20000_passes():
     array = np.zeros((20_000, 20_000), np.uint8)
     assert read_image(array) is array
@@ -157,7 +164,7 @@ def test_large_files_pass_pillows_own_limit_and_leave_it_alone(format, monkeypat
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (np.zeros((0, 0)), "no pixels"),
+        (png(0, 9, 8, 0), "cannot be read"),
         (np.zeros(9), r"shape is \(9,\)"),
         (np.zeros((3, 9, 9)), "channels last"),
         (np.zeros((1, 9, 9, 3)), "shape"),

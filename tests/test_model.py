@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import fiddlehead as fh
 from fiddlehead import _core, api, model_file
@@ -50,6 +51,21 @@ def test_a_model_that_has_run_works_in_another_process(parts_model, start):
 def test_evaluation_judges_exactly_what_detect_reports(parts_model):
     (image,) = fh.evaluate(parts_model, [fh.Sample(IMAGE)]).images
     assert image.found[image.accepted] == parts_model.detect(IMAGE)
+
+
+@pytest.mark.parametrize(
+    "image", [np.zeros((0, 0)), IMAGE[:0], IMAGE[:, :0], IMAGE[:0, :, 0], Image.new("RGB", (0, 0))]
+)
+def test_an_image_with_no_pixels_gives_no_detections(parts_model, image):
+    assert parts_model.detect(image, min_score=0).boxes.shape == (0, 5)
+    assert [len(result.found) for result in fh.detect_all(parts_model, [image])] == [0]
+    assert fh.evaluate(parts_model, [fh.Sample(image)]).false_alarms == 0
+
+
+@pytest.mark.parametrize("method", ["ferns", "words"])
+def test_training_names_an_image_with_no_pixels(method):
+    with pytest.raises(DatasetError, match=r"sample 1: .* has no pixels"):
+        fh.train([scene(0), fh.Sample(IMAGE[:0])], method=method)
 
 
 def test_detect_checks_class_names(parts_model):

@@ -96,7 +96,7 @@ def listed_header(path: str) -> Header:
         header = quick_header(read_start(path, _SHORT_HEADER))
     except OSError:
         header = None
-    return header if header and 0 < header.width * header.height <= MAX_PIXELS else decode_header(path)
+    return header if header and header.width * header.height <= MAX_PIXELS else decode_header(path)
 
 
 def is_whole(source: ImageFile | Image.Image) -> bool:
@@ -142,7 +142,7 @@ def open_image(source: Any) -> Iterator[Image.Image]:
 def strips(values: NDArray[Any]) -> list[slice]:
     """Bands of rows that fit in the cache."""
     height, width = values.shape[:2]
-    step = max(1, _STRIP_PIXELS // width)
+    step = max(1, _STRIP_PIXELS // max(width, 1))
     return [slice(top, min(top + step, height)) for top in range(0, height, step)]
 
 
@@ -189,9 +189,8 @@ def _decoding(source: object) -> Iterator[None]:
 
 
 def check_size(width: int, height: int, source: object) -> None:
-    if not 0 < width * height <= MAX_PIXELS:
-        cause = f"is over the limit of {MAX_PIXELS:,} pixels" if width * height else "has no pixels"
-        raise ImageError(f"{name_of(source)}: at {width}×{height}, it {cause}")
+    if width * height > MAX_PIXELS:
+        raise ImageError(f"{name_of(source)}: at {width}×{height}, it is over the limit of {MAX_PIXELS:,} pixels")
 
 
 def _orientation(image: Image.Image) -> int:

@@ -58,7 +58,7 @@ def _jpeg_header(start: bytes) -> Header | None:
     for _ in range(_MOST_SEGMENTS):
         marker, length = _JPEG_SEGMENT.unpack_from(start, place)
         if marker == _JPEG_SCAN:
-            return displayed(width, height, orientation or 1, False) if width else None
+            return displayed(width, height, orientation or 1, False) if width and height else None
         if marker in _JPEG_FRAMES:
             height, width = _JPEG_SEGMENT.unpack_from(start, place + 5)
         elif marker == _JPEG_EXIF and not orientation and start.startswith(b"Exif\0\0", place + 4):
@@ -71,7 +71,7 @@ def _jpeg_header(start: bytes) -> Header | None:
 
 def _png_header(start: bytes) -> Header | None:
     width, height, depth = struct.unpack_from(">IIB", start, len(_PNG_START))
-    if not start.startswith(_PNG_START) or depth > 8:
+    if not start.startswith(_PNG_START) or depth > 8 or not width * height:
         return None
     place = 8
     for _ in range(_MOST_SEGMENTS):

@@ -53,9 +53,9 @@ def image_size(source: ImageSource) -> tuple[int, int]:
 
 
 def check_image(source: ImageSource) -> None:
-    """Raises what `read_image` would. A file that is plainly whole is not decoded."""
-    if not (_is_pillows(source) and is_whole(source)):
-        read_image(source)
+    """Refuses an image that is unreadable or has no pixels. A file that is plainly whole is not decoded."""
+    if not (_is_pillows(source) and is_whole(source)) and not read_image(source).size:
+        raise ImageError(f"{name_of(source)}: has no pixels")
 
 
 def white_of(largest: float, dtype: DTypeLike) -> float:

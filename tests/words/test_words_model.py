@@ -77,11 +77,13 @@ def test_options_narrow_the_results_or_are_refused_by_name(words_model, street):
         words_model.segment(image, "tiles")
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 200), (17, 16, 3), (120, 160), (120, 160, 3)])
+@pytest.mark.parametrize(
+    "shape", [(0, 0), (0, 50), (50, 0, 3), (1, 1), (3, 200), (17, 16, 3), (120, 160), (120, 160, 3)]
+)
 def test_an_image_with_no_keypoints_gives_an_empty_result(words_model, shape):
     blank = np.full(shape, 40, np.uint8)
     found, mask = words_model.detect(blank, min_score=0), words_model.segment(blank)
-    assert (len(found), found.contours, mask.shape, mask.max()) == (0, [], shape[:2], 0)
+    assert (len(found), found.contours, mask.shape, mask.max(initial=0)) == (0, [], shape[:2], 0)
 
 
 @pytest.mark.parametrize("shape", [(1, 9), (9, 1, 3), (16, 300), (65, 33, 3), (30, 1500)])

@@ -98,7 +98,11 @@ class Sample(Tabular):
         plane = np.asarray(values)
         if plane.shape != self.size[::-1]:
             raise DatasetError(f"the shape of {name} is {plane.shape}, but the image's is {self.size[::-1]}")
-        if plane.dtype.kind not in "buif" or plane.min() < 0 or (plane.dtype.kind == "f" and (plane % 1).any()):
+        if (
+            plane.dtype.kind not in "buif"
+            or plane.min(initial=0) < 0
+            or (plane.dtype.kind == "f" and (plane % 1).any())
+        ):
             raise DatasetError(f"{name} must hold booleans or whole numbers from 0")
         return plane
 
