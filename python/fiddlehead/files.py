@@ -85,6 +85,18 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         draft.unlink()
 
 
+def make_folder(path: Path) -> None:
+    """Makes the folder and those above it, where they are missing."""
+    with writing_to(path):
+        path.mkdir(parents=True, exist_ok=True)
+
+
+def prepare_folder(path: Path) -> None:
+    """Makes a folder for outputs, and raises now what writing in it would raise later."""
+    make_folder(path)
+    check_writable(path / f".{os.getpid()}")
+
+
 @contextmanager
 def drafting(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A new, empty file that takes the place of `path` in one step, once the block ends well.

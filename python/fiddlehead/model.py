@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from fiddlehead.classes import CLASS_COLUMNS, ClassInfo, HeldOut
+from fiddlehead.classes import CLASS_COLUMNS, ClassInfo
 from fiddlehead.config import Settings, refuse
 from fiddlehead.datasets import Dataset, Sample
 from fiddlehead.detections import Detections
@@ -17,8 +17,6 @@ from fiddlehead.model_file import Arrays, Header, pack
 from fiddlehead.rasters import find_by_window, needs_windows
 from fiddlehead.search import Search
 from fiddlehead.tables import Table, Tabular
-
-__all__ = ["Arrays", "ClassInfo", "HeldOut", "Model", "OnProgress", "checked_samples"]
 
 OnProgress = Callable[[str, float], None]
 S = TypeVar("S", bound=Settings)
@@ -129,10 +127,14 @@ class Model(Tabular, ABC, Generic[S]):
             *(f"{info.name}: {advice}" for info in infos for advice in info.advice),
         ]
 
+    def _parts(self) -> dict[str, Any]:
+        """The constructor's keywords for this same model."""
+        own = {name: getattr(self, name) for name in ("settings", "white", "parameters", "arrays", "threads")}
+        return {"classes": list(self.class_info.values()), **own}
+
     def __reduce__(self) -> tuple[Any, ...]:
-        # A subclass holds objects of the extension's, which its constructor builds again from these.
-        parts = {name: getattr(self, name) for name in ("settings", "white", "parameters", "arrays", "threads")}
-        return partial(type(self), classes=list(self.class_info.values()), **parts), ()
+        # A subclass holds objects of the extension's, which its constructor builds again.
+        return partial(type(self), **self._parts()), ()
 
     def to_bytes(self) -> bytes:
         """The contents of the model's file."""

@@ -12,6 +12,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from fiddlehead.phrases import either
+
 NOUNS = {int: "a whole number", float: "a number", str: "text"}
 
 
@@ -63,10 +65,6 @@ def choices(annotation: Any) -> list[str]:
         elif option is not NoneType and not is_mapping(option):
             words.append(NOUNS.get(option, "a table"))
     return words
-
-
-def either(words: Sequence[str]) -> str:
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def describe(annotation: Any) -> str:

@@ -1,6 +1,5 @@
 """Saves each input with its detections drawn on it: a picture for an image, and a video for a video."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -12,12 +11,12 @@ import numpy as np
 from fiddlehead.batch.inputs import Input
 from fiddlehead.batch.tasks import Result
 from fiddlehead.batch.video import VideoWriter, is_video
-from fiddlehead.datasets.problems import counted, some_of
 from fiddlehead.detections import Detections
 from fiddlehead.errors import FiddleheadError
-from fiddlehead.files import check_writable, replacing, writing_to
+from fiddlehead.files import make_folder, prepare_folder, replacing, writing_to
 from fiddlehead.images import Pixels, read_image
 from fiddlehead.model import Model
+from fiddlehead.phrases import counted, some_of
 from fiddlehead.rasters import needs_windows
 from fiddlehead.rasters.tiff import Tiff
 from fiddlehead.report.drawing import draw_detections, save_picture
@@ -39,16 +38,13 @@ class Annotator:
         if shared := [str(target) for target in targets if uses[str(target).casefold()] > 1]:
             raise FiddleheadError(f"several inputs would be drawn to {some_of(shared)}: rename one")
         self._check_free(targets)
-        with writing_to(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-        check_writable(folder / f".{os.getpid()}")
+        prepare_folder(folder)
 
     def add(self, result: Result) -> None:
         target = self._target(result.name)
         if not result.frame:
             self.close()
-            with writing_to(target):
-                target.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(target.parent)
         pixels, found = self._backdrop(result)
         oriented = any(info.oriented for info in self._model.class_info.values())
         picture = draw_detections(pixels, found, oriented=oriented)

@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image
 
-from fiddlehead.datasets.problems import counted
 from fiddlehead.errors import ImageError
 from fiddlehead.extras import require
 from fiddlehead.images import Pixels
+from fiddlehead.phrases import counted
 
 VIDEO_SUFFIXES = (".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
 TICK = Fraction(1, 90_000)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fiddlehead.datasets.writer import Destination, FileWriter, Result
+from fiddlehead.detections import BOX_FIELDS
 from fiddlehead.rasters.geo import Georeference
 from fiddlehead.tables import printable
 
-FIGURES = ("score", "cx", "cy", "width", "height", "angle")
+FIGURES = ("score", *BOX_FIELDS)
 
 
 class TableWriter(FileWriter):

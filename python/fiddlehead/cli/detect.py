@@ -17,12 +17,12 @@ from fiddlehead.batch.workers import connect
 from fiddlehead.batch.writers import GeoJsonWriter, TableWriter
 from fiddlehead.cli.console import progress, say
 from fiddlehead.cli.flags import flags_from
-from fiddlehead.cli.reading import check_is_no_input
+from fiddlehead.cli.outputs import check_is_no_input
 from fiddlehead.config import unknown
 from fiddlehead.datasets import writing
-from fiddlehead.datasets.problems import counted
 from fiddlehead.datasets.writer import Writer
 from fiddlehead.errors import FiddleheadError, SettingError
+from fiddlehead.phrases import counted
 from fiddlehead.rasters.geo import Georeference
 from fiddlehead.search import Search
 

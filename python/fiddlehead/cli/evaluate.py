@@ -7,7 +7,8 @@ from typing import Any
 from fiddlehead import api, evaluation
 from fiddlehead.cli.console import progress, say
 from fiddlehead.cli.flags import flags_from
-from fiddlehead.cli.reading import Format, Images, Split, check_is_no_input, read_dataset
+from fiddlehead.cli.outputs import check_is_no_input
+from fiddlehead.cli.reading import Format, Images, Split, read_dataset
 from fiddlehead.evaluation.run import Scoring
 from fiddlehead.files import check_writable
 from fiddlehead.report import write_report

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from cyclopts import Group, Parameter, Token
 
 from fiddlehead.config import Declaration, Options, declarations, spelt
-from fiddlehead.schema import MismatchError, alternatives, choices, conform, either, is_mapping, is_sequence, length
+from fiddlehead.phrases import either
+from fiddlehead.schema import MismatchError, alternatives, choices, conform, is_mapping, is_sequence, length
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -7,7 +7,8 @@ from PIL import Image
 
 from fiddlehead import api, model_file
 from fiddlehead.cli.console import say
-from fiddlehead.cli.reading import Format, Images, Split, check_is_no_input
+from fiddlehead.cli.outputs import check_is_no_input
+from fiddlehead.cli.reading import Format, Images, Split
 from fiddlehead.config import spelt
 from fiddlehead.datasets import load_dataset
 from fiddlehead.errors import FiddleheadError

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from fiddlehead.cli.console import progress, say
 from fiddlehead.config import read_config, refuse, unknown
 from fiddlehead.errors import FiddleheadError
-from fiddlehead.files import check_writable, write_atomically, writing_to
+from fiddlehead.files import check_writable, make_folder, write_atomically
 
 
 def ferns(
@@ -47,8 +47,7 @@ def ferns(
         raise FiddleheadError(f"{data}: is not a folder")
     plots.library()
     runs = Runs(data, read_config(config) if config else {})
-    with writing_to(output):
-        output.mkdir(parents=True, exist_ok=True)
+    make_folder(output)
     for path in (output / f"{name}{suffix}" for name in names for suffix in (".txt", ".png")):
         check_writable(path)
         if path.exists() and not overwrite:

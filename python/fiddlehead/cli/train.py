@@ -11,7 +11,8 @@ from cyclopts import Parameter
 from fiddlehead import api
 from fiddlehead.cli.console import progress, say
 from fiddlehead.cli.flags import flags_from
-from fiddlehead.cli.reading import Format, Images, Split, check_is_no_input, read_dataset
+from fiddlehead.cli.outputs import check_is_no_input
+from fiddlehead.cli.reading import Format, Images, Split, read_dataset
 from fiddlehead.config import Settings
 from fiddlehead.datasets import check_images
 from fiddlehead.errors import FiddleheadError

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiddlehead.datasets.page import ROW_LENGTH, Page
-from fiddlehead.datasets.problems import counted
 from fiddlehead.datasets.regions import Polygons, Region
 from fiddlehead.datasets.sample import Sample
 from fiddlehead.decoding import name_of, turned
 from fiddlehead.detections import Detections, Floats, boxes_from_corners
 from fiddlehead.errors import DatasetError
+from fiddlehead.phrases import counted
 
 Indices = NDArray[np.intp]
 # A polygon is a rectangle if no corner is more than 10° from square.

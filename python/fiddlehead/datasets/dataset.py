@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 from fiddlehead.datasets import summary
-from fiddlehead.datasets.problems import counted
 from fiddlehead.datasets.sample import Sample
 from fiddlehead.errors import DatasetError
+from fiddlehead.phrases import counted
 from fiddlehead.tables import Table, Tabular
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import groupby
 
-from fiddlehead.datasets.problems import some_of
 from fiddlehead.decoding import IMAGE_SUFFIXES
 from fiddlehead.files import list_files
+from fiddlehead.phrases import some_of
 
 _SPLIT_WORD = r"(?:trainval|train|training|val|valid|validation|test|testing)\d*"
 _ROLE_WORD = r"(?:images?|imgs?|labels?|labeltxt|annotations?|masks?|set|data|obj)"

@@ -21,13 +21,14 @@ from fiddlehead.datasets.layout import (
     with_suffix,
 )
 from fiddlehead.datasets.page import Page
-from fiddlehead.datasets.problems import Problems, counted, some_of
+from fiddlehead.datasets.problems import Problems
 from fiddlehead.datasets.reading import Reading
 from fiddlehead.datasets.recognition import PARSERS, Recogniser, likeliest
 from fiddlehead.datasets.splits import Purpose, choose_split, kind_of, listed
 from fiddlehead.errors import DatasetError, ImageError
 from fiddlehead.files import list_files
 from fiddlehead.images import check_image
+from fiddlehead.phrases import counted, some_of
 
 # Files in these formats are a model's results. In a folder, they count only where there is nothing else.
 _RESULTS = (".csv", ".jsonl")

@@ -14,6 +14,7 @@ ROW_LENGTH = 9
 MAX_NAME = 200
 MAX_MASK_SIDE = 2**20
 MAX_COORDINATE = 1e7
+_NOT_FINITE = f"a coordinate is NaN, infinite or over the limit of {MAX_COORDINATE:,.0f}"
 _UNSET = (None, False, "0", "")
 _UNFITTED = (0.0,) * 5
 
@@ -38,6 +39,13 @@ def marks(score: Any = None, mirrored: Any = None, truncated: Any = None, diffic
     if mirrored in _UNSET and truncated in _UNSET and difficult in _UNSET:
         return confidence, False, False, False
     return confidence, flag(mirrored), flag(truncated), flag(difficult)
+
+
+def from_radians(angle: float) -> float:
+    """In degrees. An angle that is too large was probably in degrees already."""
+    if abs(angle) > 2 * math.pi + 0.01:
+        raise ValueError(f"the angle {angle:g} is more than a full turn: this format's is in radians")
+    return math.degrees(angle)
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -79,7 +87,7 @@ class Page:
         """`box` is `(cx, cy, width, height, angle)`, with the angle in degrees, clockwise."""
         x, y, width, height, angle = box
         if not abs(x) + abs(y) + abs(width) + abs(height) + abs(angle) < MAX_COORDINATE:
-            raise ValueError(f"a coordinate is NaN, infinite or over the limit of {MAX_COORDINATE:,.0f}")
+            raise ValueError(_NOT_FINITE)
         if width <= 0 or height <= 0:
             raise ValueError(f"the box has no area: its size is {width:g}×{height:g}")
         if self.header and not (0 <= x <= self.width and 0 <= y <= self.height):
@@ -205,4 +213,4 @@ def _box_of(bounds: Bounds, angle: float) -> tuple[float, ...]:
 
 def check_finite(points: Sequence[float]) -> None:
     if not math.hypot(*points) < MAX_COORDINATE * (1 + len(points)):
-        raise ValueError(f"a coordinate is NaN, infinite or over the limit of {MAX_COORDINATE:,.0f}")
+        raise ValueError(_NOT_FINITE)

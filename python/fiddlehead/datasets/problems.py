@@ -1,6 +1,6 @@
 """Gathers what is wrong with a dataset, so that all of it is reported at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from fiddlehead.errors import DatasetError
 from fiddlehead.tables import printable
@@ -32,11 +32,3 @@ class Problems:
             count = f"{'at least ' if self.full else ''}{len(messages):,}"
             rest = [f"and {len(messages) - LISTED:,} more"] if len(messages) > LISTED else []
             raise DatasetError("\n  ".join([f"the dataset has {count} problems:", *messages[:LISTED], *rest]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{'es' if noun[-1] in 'sx' else 's'}"
-
-
-def some_of(names: Sequence[str], shown: int = 3) -> str:
-    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fiddlehead.datasets.problems import counted, some_of
 from fiddlehead.datasets.sample import Sample
 from fiddlehead.detections import Detections, Floats
+from fiddlehead.phrases import counted, some_of
 from fiddlehead.tables import Table
 
 FEW_OBJECTS = 10

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import ClassVar, Self, TextIO
 
-from fiddlehead.datasets.problems import counted, some_of
 from fiddlehead.detections import FLAGS, Detections
 from fiddlehead.errors import FiddleheadError
-from fiddlehead.files import check_writable, replacing, write_atomically, writing_to
+from fiddlehead.files import check_writable, make_folder, prepare_folder, replacing, write_atomically, writing_to
+from fiddlehead.phrases import counted, some_of
 
 Destination = str | os.PathLike[str] | TextIO
 DECIMALS = 3
@@ -124,8 +124,7 @@ class FolderWriter(Writer):
         with writing_to(out):
             if self.folder.is_file():
                 raise FiddleheadError(f"{out}: is a file, but this format needs a folder, with a file for each image")
-            self.folder.mkdir(parents=True, exist_ok=True)
-        check_writable(self.folder / f".{os.getpid()}")
+        prepare_folder(self.folder)
         self._owners = {(self.folder / name).as_posix().casefold(): name for name in self.reserved}
 
     @abstractmethod
@@ -138,8 +137,7 @@ class FolderWriter(Writer):
     def add(self, result: Result) -> None:
         [target] = self._claim([result.name], self._owners)
         content = self.text(result, target).encode()
-        with writing_to(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(target.parent)
         write_atomically(target, content, durable=False)
 
     def _claim(self, names: Iterable[str | os.PathLike[str]], owners: dict[str, str]) -> list[Path]:

@@ -22,7 +22,7 @@ FORMATS = tuple(_WRITERS)
 
 def format_for(path: str | os.PathLike[str]) -> str | None:
     """The format that a file's suffix suggests."""
-    by_suffix = {".json": "coco", ".xml": "cvat", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+    by_suffix = {".json": "coco", ".xml": "cvat", ".csv": "csv", ".jsonl": "jsonl"}
     return by_suffix.get(PurePath(path).suffix.lower())
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fiddlehead.datasets.problems import counted, some_of
 from fiddlehead.evaluation.mistakes import Mistakes
 from fiddlehead.evaluation.results import Evaluation, Figures
+from fiddlehead.phrases import counted, some_of
 
 GOOD, USABLE = 0.95, 0.8
 ENOUGH_OBJECTS = 50

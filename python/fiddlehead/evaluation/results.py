@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiddlehead.datasets import Sample
-from fiddlehead.datasets.problems import counted
 from fiddlehead.detections import Detections, Floats
 from fiddlehead.evaluation.curves import Curves
 from fiddlehead.evaluation.matching import IGNORED, Criterion, Indices
 from fiddlehead.evaluation.pixels import PixelFigures
+from fiddlehead.phrases import counted
 from fiddlehead.tables import Table, Tabular, figure
 
 
@@ -138,13 +138,13 @@ class _Pool:
 
     def measure(self, name: str | None = None, *, any_class: bool = False) -> Figures:
         partners = self.partners_any_class if any_class else self.partners
-        counted, wanted = partners != IGNORED, ~self.objects.difficult
+        judged, wanted = partners != IGNORED, ~self.objects.difficult
         if name is not None:
-            counted, wanted = counted & (self.found.labels == name), wanted & (self.objects.labels == name)
-        reported = counted & self.accepted
+            judged, wanted = judged & (self.found.labels == name), wanted & (self.objects.labels == name)
+        reported = judged & self.accepted
         objects, detections, hits = (int(rows.sum()) for rows in (wanted, reported, reported & (partners >= 0)))
-        curves = Curves.of(self.found.scores[counted], partners[counted] >= 0, objects)
-        errors = self.heading_errors[counted & ~np.isnan(self.heading_errors)]
+        curves = Curves.of(self.found.scores[judged], partners[judged] >= 0, objects)
+        errors = self.heading_errors[judged & ~np.isnan(self.heading_errors)]
         surplus = np.bincount(self.found_in[reported], minlength=self.image_count)
         surplus -= np.bincount(self.objects_in[wanted], minlength=self.image_count)
         return Figures(

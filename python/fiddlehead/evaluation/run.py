@@ -7,17 +7,17 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from fiddlehead.classes import SYMMETRY_DEGREES
+from fiddlehead.classes import SYMMETRY_DEGREES, ClassInfo
 from fiddlehead.config import refuse, setting
 from fiddlehead.datasets import Dataset, Sample
-from fiddlehead.datasets.problems import some_of
 from fiddlehead.detections import Detections
 from fiddlehead.errors import FiddleheadError
 from fiddlehead.evaluation.matching import Criterion, heading_errors, pair
 from fiddlehead.evaluation.pixels import score_pixels
 from fiddlehead.evaluation.results import Evaluation, ImageMatches, summarise
 from fiddlehead.images import ImageSource
-from fiddlehead.model import ClassInfo, Model, OnProgress, checked_samples
+from fiddlehead.model import Model, OnProgress, checked_samples
+from fiddlehead.phrases import some_of
 from fiddlehead.search import Search
 
 Symmetry = int | Literal["none", "round"]

@@ -12,7 +12,7 @@ import numpy as np
 from fiddlehead import _core
 from fiddlehead.errors import FiddleheadError
 from fiddlehead.files import write_atomically
-from fiddlehead.model import Arrays
+from fiddlehead.model_file import Arrays
 
 
 def digest(parts: Iterable[object]) -> str:

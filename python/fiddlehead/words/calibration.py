@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from fiddlehead.classes import ClassInfo, HeldOut
 from fiddlehead.datasets import Sample
 from fiddlehead.detections import Detections
 from fiddlehead.evaluation.matching import IGNORED, match
-from fiddlehead.model import ClassInfo, HeldOut
 
 USUAL_THRESHOLD = 0.5
 # The F1 that a threshold must gain for each unit that it lies from the usual one, so that chance does not move it.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fiddlehead import _core
 from fiddlehead.detections import Floats
-from fiddlehead.model import Arrays
+from fiddlehead.model_file import Arrays
 from fiddlehead.words.stored import take
 
 Features = NDArray[np.float32]

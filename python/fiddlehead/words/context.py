@@ -11,8 +11,7 @@ from fiddlehead import _core
 from fiddlehead.datasets import Sample
 from fiddlehead.errors import ImageError
 from fiddlehead.images import Pixels
-from fiddlehead.model import Arrays
-from fiddlehead.model_file import damaged
+from fiddlehead.model_file import Arrays, damaged
 from fiddlehead.words.clustering import DESCRIPTORS_PER_WORD, make_vocabulary
 from fiddlehead.words.lessons import Lessons, fingerprint, owners_of
 from fiddlehead.words.settings import WordsSettings

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiddlehead import extras
-from fiddlehead.model import Arrays
+from fiddlehead.model_file import Arrays
 from fiddlehead.words.classifiers import Features
 from fiddlehead.words.keypoints import EXTRA
 

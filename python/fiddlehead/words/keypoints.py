@@ -12,7 +12,7 @@ from PIL import Image
 
 from fiddlehead import _core, extras
 from fiddlehead.images import Pixels
-from fiddlehead.model import Arrays
+from fiddlehead.model_file import Arrays
 from fiddlehead.words.cache import Cache, digest
 from fiddlehead.words.settings import PREPROCESSING, WordsSettings
 

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from fiddlehead import _core
+from fiddlehead.classes import ClassInfo
 from fiddlehead.datasets import Sample
 from fiddlehead.errors import DatasetError
-from fiddlehead.model import ClassInfo, OnProgress
+from fiddlehead.model import OnProgress
 from fiddlehead.words.cache import Cache, digest
 from fiddlehead.words.settings import WordsSettings
 

@@ -84,8 +84,7 @@ class WordsModel(Model[WordsSettings]):
 
     def caching(self, cache: Cache) -> Self:
         """The same model, but keeping in `cache` the keypoints of the images that it is shown."""
-        parts = {name: getattr(self, name) for name in ("settings", "white", "parameters", "arrays", "threads")}
-        return type(self)(classes=list(self.class_info.values()), cache=cache, **parts)
+        return type(self)(cache=cache, **self._parts())
 
     @property
     def mask_threshold(self) -> float:

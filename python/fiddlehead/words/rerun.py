@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from fiddlehead.datasets import Sample
 from fiddlehead.errors import DatasetError
 from fiddlehead.evaluation.pixels import score_pixels
-from fiddlehead.model import Arrays, OnProgress
+from fiddlehead.model import OnProgress
+from fiddlehead.model_file import Arrays
 from fiddlehead.tables import Table, figure
 from fiddlehead.words.cache import Cache, digest
 from fiddlehead.words.fitting import library

@@ -1,9 +1,8 @@
 """Every choice of the bag of words."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from fiddlehead.config import Settings, declarations, setting
 
@@ -95,11 +94,6 @@ class WordsSettings(Settings):
     peak_share: float = setting(
         0.0, "Windows: and it has this share of the votes of the image's best pixel.", low=0, high=1
     )
-
-    @classmethod
-    def resolve(cls, values: Mapping[str, Any]) -> Self:
-        folder = values.get("cache")
-        return super().resolve({**values, "cache": os.fspath(folder)} if isinstance(folder, os.PathLike) else values)
 
     @property
     def chosen_classifier(self) -> Classifier:

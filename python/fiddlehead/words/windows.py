@@ -11,8 +11,7 @@ from fiddlehead import _core
 from fiddlehead.datasets import Sample
 from fiddlehead.errors import DatasetError
 from fiddlehead.images import Pixels
-from fiddlehead.model import Arrays
-from fiddlehead.model_file import damaged
+from fiddlehead.model_file import Arrays, damaged
 from fiddlehead.words import fitting
 from fiddlehead.words.cache import Cache
 from fiddlehead.words.classifiers import Features, load_classifier

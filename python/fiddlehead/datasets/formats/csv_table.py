@@ -10,10 +10,9 @@ from fiddlehead.datasets.formats.json_lines import as_given
 from fiddlehead.datasets.page import Page, marks
 from fiddlehead.datasets.reading import Format, Reading
 from fiddlehead.datasets.writer import FileWriter, Result
-from fiddlehead.detections import FLAGS
+from fiddlehead.detections import BOX_FIELDS, FLAGS
 
-BOX = ("cx", "cy", "width", "height", "angle")
-COLUMNS = ("image", "frame", "label", "score", *BOX, *FLAGS)
+COLUMNS = ("image", "frame", "label", "score", *BOX_FIELDS, *FLAGS)
 # A spreadsheet runs a cell that starts so as a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r\n])")
 
@@ -48,11 +47,11 @@ def read(document: Document, reading: Reading) -> None:
             pages[image] = reading.page_named(document, row, [as_given(image)])
         if page := pages[image]:
             flags = marks(cells.get("score"), *map(cells.get, FLAGS))
-            page.add_box(_unguarded(cells["label"]), [float(cells[column]) for column in BOX], flags)
+            page.add_box(_unguarded(cells["label"]), [float(cells[column]) for column in BOX_FIELDS], flags)
 
     try:
         columns = [cell.strip().lower() for cell in next(reader)]
-        if missing := [column for column in ("image", "label", *BOX) if column not in columns]:
+        if missing := [column for column in ("image", "label", *BOX_FIELDS) if column not in columns]:
             raise ValueError(f"the header lacks {', '.join(missing)}")
         reading.each(document, ((first - 1 + reader.line_num, cells) for cells in reader if any(cells)), read_row)
     except csv.Error as error:

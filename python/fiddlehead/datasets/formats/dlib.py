@@ -1,10 +1,9 @@
 """dlib's XML, as imglab writes it: one file for all the images. An `angle` is in radians, clockwise."""
 
-import math
 from xml.etree.ElementTree import Element
 
 from fiddlehead.datasets.documents import Document
-from fiddlehead.datasets.page import Page, flag, marks
+from fiddlehead.datasets.page import Page, flag, from_radians, marks
 from fiddlehead.datasets.reading import Format, Reading
 
 
@@ -25,18 +24,10 @@ def _read_image(image: Element, document: Document, reading: Reading) -> None:
 
 def _read_box(box: Element, page: Page) -> None:
     values = box.attrib
-    left, top, width, height = (
-        float(values["left"]),
-        float(values["top"]),
-        float(values["width"]),
-        float(values["height"]),
-    )
-    angle = float(values.get("angle", 0))
-    if abs(angle) > 2 * math.pi + 0.01:
-        raise ValueError(f"the angle {angle:g} is more than a full turn: dlib's is in radians")
+    left, top, width, height = (float(values[key]) for key in ("left", "top", "width", "height"))
     page.add_box(
         box.findtext("label", "").strip() or "object",
-        (left + width / 2, top + height / 2, width, height, math.degrees(angle)),
+        (left + width / 2, top + height / 2, width, height, from_radians(float(values.get("angle", 0)))),
         marks(None, None, values.get("truncated"), flag(values.get("difficult")) or values.get("ignore")),
     )
 

@@ -3,14 +3,13 @@
 A `robndbox` has a centre, a size and an angle in radians, clockwise.
 """
 
-import math
 import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from fiddlehead.datasets.documents import Document, read_lines
 from fiddlehead.datasets.layout import stem_of
-from fiddlehead.datasets.page import Page, marks
+from fiddlehead.datasets.page import Page, from_radians, marks
 from fiddlehead.datasets.reading import Format, Reading
 
 _IMAGE_SET = re.compile(r"imagesets[/\\](?:main[/\\])?(train|trainval|val|test)\.txt$", re.IGNORECASE)
@@ -54,9 +53,7 @@ def _read_object(item: Element, page: Page, reading: Reading) -> None:
     flags = marks(None, None, item.findtext("truncated"), item.findtext("difficult"))
     if (turned := item.find("robndbox")) is not None:
         *box, angle = _numbers(turned, "cx", "cy", "w", "h", "angle")
-        if abs(angle) > 2 * math.pi + 0.01:
-            raise ValueError(f"the angle {angle:g} is more than a full turn: a robndbox's is in radians")
-        page.add_box(name, (*box, math.degrees(angle)), flags)
+        page.add_box(name, (*box, from_radians(angle)), flags)
         reading.note("roLabelImg saves angles within half a turn, so an object's front and back may be swapped")
         return
     if (upright := item.find("bndbox")) is None:
