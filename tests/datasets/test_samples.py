@@ -121,3 +121,10 @@ def test_a_summary_and_its_views():
     assert repr(data).startswith("Dataset: 34 images (1 with no object), 33 objects, format dota, split train")
     assert "-10° to 20°" in repr(data) and "&lt;b&gt;" in data._repr_html_() and "<b>" not in data[0]._repr_html_()
     assert repr(fh.Dataset()) == "Dataset: 0 images, 0 objects"
+
+
+def test_a_mask_from_a_function_is_shared_out_like_any_other():
+    mask = np.zeros((40, 100), np.uint8)
+    mask[10:30, 10:30] = mask[10:30, 60:80] = 255
+    sample = fh.Sample(mask, [[20, 20, 20, 20, 0], [70, 20, 20, 20, 0]], mask=lambda: mask)
+    assert sample.mask[20, [0, 20, 70]].tolist() == [0, 1, 2]

@@ -93,6 +93,13 @@ def test_any_size_of_image_gives_probabilities_of_that_size(words_model, shape):
     assert 0 <= mask.min() <= mask.max() <= 1
 
 
+def test_the_report_has_no_mask_for_an_image_with_no_pixels(dense_model, street, tmp_path):
+    evaluation = fh.evaluate(dense_model, [fh.Sample(np.zeros((0, 0))), street(100, BOTH)])
+    fh.report.write_report(evaluation, tmp_path / "report.html", model=dense_model)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert 'alt="image 1"' in page and 'alt="image 0"' not in page
+
+
 def test_an_image_past_the_limit_is_refused(words_model):
     with pytest.raises(ImageError, match="limit"):
         words_model.segment(np.zeros((8001, 8000), np.uint8))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,8 @@ class Sample(Tabular):
 
     `mask` is 0 on the background and i + 1 on `objects[i]`; a boolean mask is shared out among the objects. Given a
     mask alone, each of its connected parts is an object. `ignore` marks pixels that are neither object nor background.
-    Each of the three may be a function, which is called when the value is needed.
+    Each of the three may be a function, which is called when the value is needed. Where `objects` is one, the mask
+    must be numbered already.
     """
 
     def __init__(
@@ -55,6 +56,8 @@ class Sample(Tabular):
             self.objects = objects if isinstance(objects, Detections) else Detections(boxes=objects)
             if isinstance(self._mask, np.ndarray):
                 self._mask = _numbered(self._mask, self.objects)
+            elif self._mask is not None:
+                self._mask = partial(_numbered, self._mask, self.objects)
 
     @cached_property
     def objects(self) -> Detections:
@@ -121,8 +124,9 @@ def _objects_in(mask: NDArray[Any]) -> tuple[Detections, NDArray[np.int32]]:
     return Detections(boxes=boxes), numbered
 
 
-def _numbered(mask: NDArray[Any], objects: Detections) -> NDArray[Any]:
+def _numbered(plane: NDArray[Any] | Painter, objects: Detections) -> NDArray[Any]:
     """`mask` in the objects' numbers. Of a two-valued mask, each pixel goes to the box that it lies deepest in."""
+    mask = _painted(plane)
     marked = mask[mask > 0]
     if not marked.size:
         return mask

@@ -86,6 +86,8 @@ def mask_gallery(model: Segmenter, images: Sequence[ImageMatches], white: float 
     for number in np.linspace(0, len(images) - 1, min(MASKS_SHOWN, len(images))).round().astype(int):
         sample = images[number].sample
         pixels, truth = sample.read(white), sample.mask
+        if not pixels.size:
+            continue
         marked = model.segment(pixels) >= model.mask_threshold
         labelled = truth > 0 if truth is not None else marked & _within(sample.objects, marked.shape)
         picture = Image.fromarray(pixels).convert("RGB")
