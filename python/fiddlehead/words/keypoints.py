@@ -98,7 +98,7 @@ class Describer:
         self.settings = settings
         self.cache = store
         self.threads = threads
-        names = {settings.detector, settings.descriptor} - {"surf"} if settings.detector != "dense" else set()
+        names = {settings.detector, settings.descriptor} & FACTORIES.keys() if settings.detector != "dense" else set()
         for name in names:
             _factory(name)
         needed = names or settings.bilateral_diameter or settings.clahe_clip or settings.matcher == "flann"
