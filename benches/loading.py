@@ -15,6 +15,7 @@ import fiddlehead as fh
 from fiddlehead.datasets.writing import FORMATS, open_writer
 
 SIZE = (160, 120)
+REPEATS = 3
 CLASSES = ["bolt", "nut", "washer"]
 OUTPUTS = {"coco": "labels.json", "cvat": "labels.xml", "csv": "labels.csv", "jsonl": "labels.jsonl"}
 VOC_OBJECT = """  <object>
@@ -52,7 +53,13 @@ def timed_load(root):
     data = fh.load_dataset(root)
     loaded = time.perf_counter()
     labels = sum(len(sample.objects) for sample in data)
-    return f"{labels:>10,} {len(data):>8,} {loaded - start:7.2f} {time.perf_counter() - start:14.2f}"
+    return loaded - start, time.perf_counter() - start, labels, len(data)
+
+
+def best_load(root):
+    """The quickest of several, each in a fresh process."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        return min(fresh.map(timed_load, [root] * REPEATS))
 
 
 def main():
@@ -63,9 +70,10 @@ def main():
     options = parser.parse_args()
     print("format       labels   images  load s  with .objects")
     for format in options.formats:
-        with tempfile.TemporaryDirectory() as root, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        with tempfile.TemporaryDirectory() as root:
             write(format, Path(root), options.labels // options.per_image, options.per_image)
-            print(f"{format:8}", fresh.submit(timed_load, root).result(), flush=True)
+            load, whole, labels, images = best_load(root)
+            print(f"{format:8} {labels:>10,} {images:>8,} {load:7.2f} {whole:14.2f}", flush=True)
 
 
 if __name__ == "__main__":
