@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from fiddlehead import images
+from fiddlehead import decoding
 from fiddlehead.errors import ImageError
 from fiddlehead.images import image_size, read_header, read_image
 
@@ -44,6 +44,13 @@ def tiff(values, order, compressed):
 @pytest.mark.parametrize("array", [GREY, RGB, np.zeros((1, 9), np.uint8)])
 def test_ready_pixels_are_not_copied(array):
     assert read_image(array) is array
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 9), (9, 0, 3)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, float])
+def test_an_empty_array_is_an_image(shape, dtype):
+    pixels = read_image(np.zeros(shape, dtype), bgr=True)
+    assert (pixels.shape, pixels.dtype) == (shape, np.uint8)
 
 
 def test_an_array_of_20000_by_20000_passes():
@@ -148,8 +155,8 @@ def test_large_files_pass_pillows_own_limit_and_leave_it_alone(format, monkeypat
     file = saved(Image.fromarray(RGB), format)
     expected = np.asarray(Image.open(file))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    monkeypatch.setattr(images, "_LARGE_PIXELS", 100)
-    monkeypatch.setattr(images, "_STRIP_PIXELS", 100)
+    monkeypatch.setattr(decoding, "_LARGE_PIXELS", 100)
+    monkeypatch.setattr(decoding, "_STRIP_PIXELS", 100)
     np.testing.assert_array_equal(read_image(file), expected)
     assert Image.MAX_IMAGE_PIXELS == 100
 
@@ -157,7 +164,7 @@ def test_large_files_pass_pillows_own_limit_and_leave_it_alone(format, monkeypat
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (np.zeros((0, 0)), "no pixels"),
+        (png(0, 9, 8, 0), "cannot be read"),
         (np.zeros(9), r"shape is \(9,\)"),
         (np.zeros((3, 9, 9)), "channels last"),
         (np.zeros((1, 9, 9, 3)), "shape"),

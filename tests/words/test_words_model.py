@@ -77,11 +77,13 @@ def test_options_narrow_the_results_or_are_refused_by_name(words_model, street):
         words_model.segment(image, "tiles")
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 200), (17, 16, 3), (120, 160), (120, 160, 3)])
+@pytest.mark.parametrize(
+    "shape", [(0, 0), (0, 50), (50, 0, 3), (1, 1), (3, 200), (17, 16, 3), (120, 160), (120, 160, 3)]
+)
 def test_an_image_with_no_keypoints_gives_an_empty_result(words_model, shape):
     blank = np.full(shape, 40, np.uint8)
     found, mask = words_model.detect(blank, min_score=0), words_model.segment(blank)
-    assert (len(found), found.contours, mask.shape, mask.max()) == (0, [], shape[:2], 0)
+    assert (len(found), found.contours, mask.shape, mask.max(initial=0)) == (0, [], shape[:2], 0)
 
 
 @pytest.mark.parametrize("shape", [(1, 9), (9, 1, 3), (16, 300), (65, 33, 3), (30, 1500)])
@@ -89,6 +91,13 @@ def test_any_size_of_image_gives_probabilities_of_that_size(words_model, shape):
     mask = words_model.segment(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
     assert mask.shape == shape[:2]
     assert 0 <= mask.min() <= mask.max() <= 1
+
+
+def test_the_report_has_no_mask_for_an_image_with_no_pixels(dense_model, street, tmp_path):
+    evaluation = fh.evaluate(dense_model, [fh.Sample(np.zeros((0, 0))), street(100, BOTH)])
+    fh.report.write_report(evaluation, tmp_path / "report.html", model=dense_model)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert 'alt="image 1"' in page and 'alt="image 0"' not in page
 
 
 def test_an_image_past_the_limit_is_refused(words_model):

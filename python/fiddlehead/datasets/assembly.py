@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fiddlehead.datasets.page import ROW_LENGTH, Page
-from fiddlehead.datasets.problems import counted
 from fiddlehead.datasets.regions import Polygons, Region
 from fiddlehead.datasets.sample import Sample
+from fiddlehead.decoding import name_of, turned
 from fiddlehead.detections import Detections, Floats, boxes_from_corners
 from fiddlehead.errors import DatasetError
-from fiddlehead.images import name_of, turned
+from fiddlehead.phrases import counted
 
 Indices = NDArray[np.intp]
 # A polygon is a rectangle if no corner is more than 10° from square.
@@ -55,8 +55,8 @@ def assemble(pages: Sequence[Page], note: Callable[[str], None]) -> list[Sample]
 
 def _gather(shapes: Sequence[Mapping[int, Sequence[float] | None]], starts: Sequence[int]) -> tuple[Indices, Floats]:
     """The rows of the objects that have four corners, and those corners, N×4×2."""
-    rows = [start + index for start, own in zip(starts, shapes, strict=False) for index in own if own[index]]
-    values = chain.from_iterable(points for own in shapes for points in own.values() if points)
+    rows = [start + index for start, own in zip(starts, shapes, strict=False) if own for index in own if own[index]]
+    values = chain.from_iterable(points for own in shapes if own for points in own.values() if points)
     return np.array(rows, np.intp), np.fromiter(values, float).reshape(-1, 4, 2)
 
 
@@ -92,9 +92,9 @@ def _objects(rows: Floats, names: list[str]) -> Detections:
 
 def _regions(page: Page, rows: Floats) -> dict[int, Region]:
     """Each object's region. Among outlined objects, one that has only a box fills it."""
-    boxed = [index for index in range(len(rows)) if index not in page.regions and index not in page.ignored]
-    if not boxed:
+    if len(page.regions) == len(rows):
         return page.regions
+    boxed = [index for index in range(len(rows)) if index not in page.regions and index not in page.ignored]
     outlines = Detections(boxes=rows[boxed, :5]).corners.reshape(-1, 8).tolist()
     return {index: Polygons([outline]) for index, outline in zip(boxed, outlines, strict=True)} | page.regions
 
