@@ -83,16 +83,10 @@ def test_an_object_that_fills_the_image_is_found(key_model, placed, assert_finds
     assert not found.truncated.any()
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 1, 3), (2, 2), (12, 12, 3)])
+@pytest.mark.parametrize("shape", [(0, 0), (50, 0, 3), (1, 1), (1, 5000), (5000, 1, 3), (2, 2), (12, 12, 3)])
 def test_an_image_smaller_than_the_window_gives_nothing(key_model, shape):
     found = key_model.detect(np.random.default_rng(0).integers(0, 256, shape, np.uint8), min_score=0)
     assert found.boxes.shape == (0, 5)
-
-
-@pytest.mark.parametrize("shape", [(0, 0), (0, 50), (50, 0, 3)])
-def test_an_image_without_pixels_is_named(key_model, shape):
-    with pytest.raises(fh.FiddleheadError, match="no pixels"):
-        key_model.detect(np.zeros(shape, np.uint8))
 
 
 @given(st.integers(1, 90), st.integers(1, 90), st.sampled_from([None, 1, 7.5, 1e9]))

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fiddlehead.detections import Floats
 
 DEFAULT_THRESHOLD = 0.5
 SLOPE = 3.0
