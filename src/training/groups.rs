@@ -45,8 +45,9 @@ fn shape(recipe: &Recipe, traits: &[Traits], classes: &[usize]) -> Shape {
     let aspect = (traits[classes[0]].aspect * traits[classes[classes.len() - 1]].aspect).sqrt();
     let size =
         window_size(recipe, classes.iter().map(|&class| recipe.classes[class].min_size).fold(f32::MAX, f32::min));
-    let divides =
-        |period: u32| classes.iter().all(|&class| traits[class].symmetry == 0 || period % traits[class].symmetry == 0);
+    let divides = |period: u32| {
+        classes.iter().all(|&class| traits[class].symmetry == 0 || period.is_multiple_of(traits[class].symmetry))
+    };
     let period = [60, 90, 180].into_iter().find(|&period| divides(period)).unwrap_or(360) as f32;
     // Between two headings, the end of a long window should move by no more than a few cells.
     let length = size * aspect.max(1.0 / aspect).sqrt() / recipe.plan.hog.cell as f32;

@@ -71,7 +71,7 @@ pub(super) fn copies(
         );
         Ok(Copy { picture, pose: example.pose, class: example.class })
     };
-    (0..count).into_par_iter().step_by(if decoys { count / 200 | 1 } else { 1 }).map(copy).collect()
+    (0..count).into_par_iter().step_by(if decoys { (count / 200) | 1 } else { 1 }).map(copy).collect()
 }
 
 impl Lesson<'_> {

@@ -12,6 +12,7 @@ mod augment;
 mod backgrounds;
 mod cascade;
 mod collection;
+mod course;
 mod edges;
 mod groups;
 mod lesson;
