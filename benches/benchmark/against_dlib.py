@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 import fiddlehead as fh
 import recipes
 from accuracy import ranking
@@ -35,8 +37,11 @@ def planes(run: Run) -> Iterator[Row]:
 
 
 def training(run: Run, recipe: Recipe) -> Iterator[Row]:
-    ours = run.trained(recipe).seconds
-    theirs = in_new_process(train_dlib, run, recipe)[1] if run.peers else None
+    def turn() -> tuple[float, float]:
+        return run.train(recipe).seconds, in_new_process(train_dlib, run, recipe)[1]
+
+    # Taking turns spreads any other load on the machine over both.
+    ours, theirs = np.median([turn() for _ in range(3)], axis=0) if run.peers else (run.trained(recipe).seconds, None)
     cells = {"set": recipe.name, "fiddlehead": number(ours, " s"), "dlib": number(theirs, " s")}
     yield Row("Training against dlib, on two threads", cells | {"dlib ÷ fiddlehead": ratio(theirs, ours)})
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,10 @@ class Run:
             costs.write_text(json.dumps(in_new_process(_train, self, recipe, settings, path, environment=threads)))
             self._fresh.add(recipe.name)
         return Trained(path, *json.loads(costs.read_text()))
+
+    def train(self, recipe: Recipe) -> Trained:
+        """Trains again, whatever has been trained before."""
+        return replace(self, reuse=False, _fresh=set()).trained(recipe)
 
     def yolo_seconds(self, width: int, height: int, threads: int) -> float | None:
         if not self.peers:

@@ -45,6 +45,8 @@ impl Model {
                 let hopeless = round + 1 < looks.len() && margin < 0.0;
                 (!hopeless).then_some((Proposal { pose, ..proposal }, margin + FERN_WEIGHT * proposal.score))
             };
+            // From the top down, neighbours find their pixels in the cache.
+            judged.sort_by(|a, b| a.0.pose.y.total_cmp(&b.0.pose.y));
             judged = judged.par_iter().filter_map(|item| watch.time(Stage::Refine, || look_again(item))).collect();
 
             // Proposals that have arrived at the same pose would stay together from here on.
