@@ -51,11 +51,12 @@ class Calibration:
         unit = typical / CLEAR
         return type(self)(typical / 2 + self.threshold * unit / self.unit, unit)
 
-    def fitted(self, hits: Floats, false_alarms: Floats) -> Self:
+    def fitted(self, hits: Floats, false_alarms: Floats, *, held_out: bool) -> Self:
         """Moves the threshold to where misses and false alarms are fewest, given the margins of each.
 
         Held-out images are few, and more like the training ones than new images will be. So each margin counts as a
         spread of margins, and the threshold leaves the strongest false alarms only as far as the evidence asks.
+        Objects that were not `held_out` score far above new ones, so they give no reason to raise it.
         """
         unit = max(self.unit, float(np.median(hits)) / CLEAR) if len(hits) else self.unit
         shifts = np.linspace(-1, 2, 301)
@@ -65,5 +66,5 @@ class Calibration:
             counts: Floats = (0.5 + 0.5 * np.tanh((margins[:, None] - thresholds) / (2 * BLUR * unit))).sum(axis=0)
             return counts
 
-        errors = above(false_alarms) - above(hits) + PULL * (shifts - START) ** 2
+        errors = above(false_alarms) - above(hits) + PULL * (shifts - (START if held_out else 0)) ** 2
         return type(self)(float(thresholds[np.argmin(errors)]), unit)

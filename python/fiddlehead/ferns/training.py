@@ -118,7 +118,7 @@ def train(kind: type[M], samples: Sequence[Sample], settings: FernSettings, on_p
     # With nothing held out, the training images at least show on what scale the margins are.
     tried = held_out or np.flatnonzero(census.counts).tolist()[:MIN_IMAGES_TO_HOLD_OUT]
     found = _each("measuring", lambda i: model.find(samples[i].read(white), Search(min_score=0)), tried, on_progress)
-    trial = Trial(found, [samples[index] for index in tried], expected, judged=settings.refine)
+    trial = Trial(found, [samples[index] for index in tried], expected, judged=settings.refine, held_out=bool(held_out))
     if not held_out:
         return build(content, trial.calibration, None)
     content = trainer.learn(True, content if fewest >= PLENTY and settings.refine else None, on_progress)

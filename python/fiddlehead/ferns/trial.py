@@ -15,7 +15,13 @@ class Trial:
     """Every candidate in the held-out images, matched to their labels."""
 
     def __init__(
-        self, found: Sequence[Detections], samples: Sequence[Sample], calibration: Calibration, *, judged: bool
+        self,
+        found: Sequence[Detections],
+        samples: Sequence[Sample],
+        calibration: Calibration,
+        *,
+        judged: bool,
+        held_out: bool,
     ) -> None:
         """`calibration` is the one that gave the scores. Requires at least one image."""
         everything = Detections.concatenate(found)
@@ -26,7 +32,8 @@ class Trial:
         )
         self.truth = np.concatenate([sample.objects.labels[~sample.objects.difficult] for sample in samples])
         hits, false_alarms = self.margins[self.any_partners >= 0], self.margins[self.any_partners == FALSE_ALARM]
-        self.calibration = (calibration if judged else calibration.for_sums(hits)).fitted(hits, false_alarms)
+        expected = calibration if judged else calibration.for_sums(hits)
+        self.calibration = expected.fitted(hits, false_alarms, held_out=held_out)
         self.accepted = self.margins >= self.calibration.threshold
 
     def estimate(self, name: str) -> HeldOut | None:
