@@ -56,7 +56,7 @@ class Calibration:
 
         Held-out images are few, and more like the training ones than new images will be. So each margin counts as a
         spread of margins, and the threshold leaves the strongest false alarms only as far as the evidence asks.
-        Objects that were not `held_out` score far above new ones, so they give no reason to raise it.
+        Objects that were not `held_out` score above new ones, so they raise it only half as far.
         """
         unit = max(self.unit, float(np.median(hits)) / CLEAR) if len(hits) else self.unit
         shifts = np.linspace(-1, 2, 301)
@@ -66,5 +66,5 @@ class Calibration:
             counts: Floats = (0.5 + 0.5 * np.tanh((margins[:, None] - thresholds) / (2 * BLUR * unit))).sum(axis=0)
             return counts
 
-        errors = above(false_alarms) - above(hits) + PULL * (shifts - (START if held_out else 0)) ** 2
+        errors = above(false_alarms) - above(hits) + PULL * (shifts - (START if held_out else START / 2)) ** 2
         return type(self)(float(thresholds[np.argmin(errors)]), unit)
