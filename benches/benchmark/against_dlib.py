@@ -38,7 +38,7 @@ def planes(run: Run) -> Iterator[Row]:
 
 def training(run: Run, recipe: Recipe) -> Iterator[Row]:
     def turn() -> tuple[float, float]:
-        return run.train(recipe).seconds, in_new_process(train_dlib, run, recipe)[1]
+        return run.trained(recipe, again=True).seconds, in_new_process(train_dlib, run, recipe)[1]
 
     # Taking turns spreads any other load on the machine over both.
     ours, theirs = np.median([turn() for _ in range(3)], axis=0) if run.peers else (run.trained(recipe).seconds, None)

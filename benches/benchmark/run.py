@@ -4,7 +4,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -56,22 +56,18 @@ class Run:
         samples = divided(samples)[1] if self.held_out else samples
         return samples[:: max(1, len(samples) // self.images)][: self.images] if self.images else samples
 
-    def trained(self, recipe: Recipe) -> Trained:
-        """Trains once a run, in a process of its own, so that its time and memory are the training's alone."""
+    def trained(self, recipe: Recipe, *, again: bool = False) -> Trained:
+        """Trains once a run, or `again`, in a process of its own, so that its time and memory are the training's."""
         settings = recipe.settings | self.settings
         key = hashlib.sha256(repr((fh.__file__, self.data, self.held_out, settings)).encode()).hexdigest()[:8]
         path = self.cache / f"{recipe.name}-{key}.model"
         costs = path.with_suffix(".json")
-        if recipe.name not in self._fresh and not (self.reuse and costs.exists()):
+        if again or (recipe.name not in self._fresh and not (self.reuse and costs.exists())):
             print(f"Training {recipe.name} into {path}", file=sys.stderr)
             threads = {"RAYON_NUM_THREADS": str(THREADS)}
             costs.write_text(json.dumps(in_new_process(_train, self, recipe, settings, path, environment=threads)))
             self._fresh.add(recipe.name)
         return Trained(path, *json.loads(costs.read_text()))
-
-    def train(self, recipe: Recipe) -> Trained:
-        """Trains again, whatever has been trained before."""
-        return replace(self, reuse=False, _fresh=set()).trained(recipe)
 
     def yolo_seconds(self, width: int, height: int, threads: int) -> float | None:
         if not self.peers:

@@ -17,7 +17,15 @@ from PIL import Image
 
 from fiddlehead.errors import ImageError
 from fiddlehead.files import read_start
-from fiddlehead.image_headers import ORIENTATION_TAG, Header, displayed, exif_orientation, quick_header
+from fiddlehead.image_headers import (
+    HEIGHT_TAG,
+    ORIENTATION_TAG,
+    WIDTH_TAG,
+    Header,
+    displayed,
+    exif_orientation,
+    quick_header,
+)
 
 ImageFile = str | os.PathLike[str] | IO[bytes]
 
@@ -30,7 +38,6 @@ IMAGE_SUFFIXES = frozenset(
 # Pillow's plugins, commonest first. Asking them directly loads no others, such as the one that runs Ghostscript.
 _PLUGINS = ("Jpeg", "Png", "Ppm", "Bmp", "Tiff", "WebP", "Gif", "Jpeg2K")
 _PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, struct.error, LookupError, TypeError, ArithmeticError)
-_TIFF_WIDTH, _TIFF_HEIGHT = 256, 257
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _DEEP_COLOUR = re.compile(r"RGB[AX]?;16[BLN]")
 _JPEG_END = b"\xff\xd9"
@@ -201,7 +208,7 @@ def _orientation(image: Image.Image) -> int:
 def _header(image: Any, *, from_file: bool) -> Header:
     (width, height), orientation = image.size, _orientation(image)
     if from_file and image.format == "TIFF" and (tag := image.tag_v2.get(ORIENTATION_TAG)) in range(1, 9):
-        width, height, orientation = image.tag_v2[_TIFF_WIDTH], image.tag_v2[_TIFF_HEIGHT], int(tag)
+        width, height, orientation = image.tag_v2[WIDTH_TAG], image.tag_v2[HEIGHT_TAG], int(tag)
     return displayed(width, height, orientation, image.mode in _DEEP_MODES or (from_file and _has_deep_colour(image)))
 
 

@@ -6,6 +6,7 @@ Loading a dataset asks this of every image. Whatever is unusual is left to Pillo
 import struct
 from typing import NamedTuple
 
+WIDTH_TAG, HEIGHT_TAG = 256, 257
 ORIENTATION_TAG = 274
 _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _JPEG_FRAMES, _JPEG_EXIF, _JPEG_SCAN = (0xFFC0, 0xFFC1, 0xFFC2), 0xFFE1, 0xFFDA

@@ -4,11 +4,12 @@ import os
 import struct
 from pathlib import Path
 
+from fiddlehead.image_headers import HEIGHT_TAG, ORIENTATION_TAG, WIDTH_TAG
+
 SUFFIXES = (".tif", ".tiff")
 WHOLE_PIXELS = 64_000_000
 """A TIFF up to this size is searched in one piece."""
 
-WIDTH, HEIGHT, ORIENTATION = 256, 257, 274
 # ModelTiepoint, ModelTransformation, GeoKeyDirectory and GDAL's no-data value.
 GEO_TAGS = (33922, 34264, 34735, 42113)
 
@@ -29,7 +30,7 @@ def needs_windows(source: object) -> bool:
             file.seek(tags.next or 0)
             tags.load(file)
         # GDAL ignores the orientation, so a turned photograph stays with Pillow.
-        large = tags[WIDTH] * tags[HEIGHT] > WHOLE_PIXELS and tags.get(ORIENTATION, 1) == 1
+        large = tags[WIDTH_TAG] * tags[HEIGHT_TAG] > WHOLE_PIXELS and tags.get(ORIENTATION_TAG, 1) == 1
     except (OSError, SyntaxError, LookupError, ValueError, TypeError, OverflowError, struct.error):
         # The ordinary reader says what is wrong with the file.
         return False
